@@ -1,0 +1,1 @@
+//! Sumber's query plans, run as Spark partitions on DataFusion's operators.

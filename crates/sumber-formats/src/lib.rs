@@ -1,0 +1,1 @@
+//! Sumber's built-in connectors: files, and the ends of streams.

@@ -1,0 +1,1 @@
+//! Runs connectors and functions written in Python.

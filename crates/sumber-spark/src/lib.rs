@@ -1,0 +1,1 @@
+//! Spark's query language and session, on Sumber's engine.

@@ -1,0 +1,1 @@
+//! Lowers Spark SQL text to Spark Connect messages.

@@ -1,0 +1,59 @@
+//! What the engine tells a hook about the work that it is part of.
+
+use std::sync::Arc;
+
+use crate::{Cancel, Settings};
+
+/// The settings and the cancel signal of a query and, inside a task, its partition.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    settings: Arc<Settings>,
+    cancel: Cancel,
+    partition: usize,
+    partition_count: usize,
+}
+
+impl Context {
+    /// The context of a new query.
+    pub fn new(settings: Arc<Settings>, cancel: Cancel) -> Self {
+        Self { settings, cancel, ..Self::default() }
+    }
+
+    /// The session's settings, as they were when the query began.
+    pub fn settings(&self) -> &Arc<Settings> {
+        &self.settings
+    }
+
+    /// Raised when the result is no longer wanted. A hook that waits should watch it.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
+    }
+
+    /// The index of the task's partition. It is 0 outside a task.
+    pub fn partition(&self) -> usize {
+        self.partition
+    }
+
+    /// How many tasks the stage has. It is 0 outside a task.
+    pub fn partition_count(&self) -> usize {
+        self.partition_count
+    }
+
+    /// The context of one of `count` tasks.
+    #[must_use]
+    pub fn for_task(&self, partition: usize, count: usize) -> Self {
+        Self { partition, partition_count: count, ..self.clone() }
+    }
+
+    /// The same context under another signal.
+    #[must_use]
+    pub fn with_cancel(&self, cancel: Cancel) -> Self {
+        Self { cancel, ..self.clone() }
+    }
+
+    /// The context of a part of the work that can be cancelled alone.
+    #[must_use]
+    pub fn child(&self) -> Self {
+        self.with_cancel(self.cancel.child())
+    }
+}

@@ -1,0 +1,154 @@
+//! The contract as a runtime sees it: object-safe, with partitions and messages as bytes.
+//!
+//! Every typed connector has these twins for free. A connector implements them by hand when it
+//! needs more than the typed traits give: Python's, whose hooks must be cancellable, and the file
+//! formats', which know further save modes and `partitionBy`.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use super::erasure::provider;
+pub use super::source::not_implemented;
+use crate::{Batches, Context, Error, Filter, Options, Result, Schema};
+
+/// A partition or a commit message, in a form that only its connector can read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Opaque(pub Vec<u8>);
+
+impl Opaque {
+    /// Serializes a typed connector's value.
+    pub fn encode(value: &impl Serialize) -> Result<Self> {
+        serde_json::to_vec(value).map(Self).map_err(not_portable)
+    }
+
+    /// The value that [`Self::encode`] was given.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(&self.0).map_err(not_portable)
+    }
+}
+
+fn not_portable(cause: serde_json::Error) -> Error {
+    Error::connector(format!("a partition or commit message does not survive JSON: {cause}"))
+}
+
+/// A registered connector.
+pub trait Provider: Send + Sync {
+    /// The format name.
+    fn name(&self) -> &str;
+
+    /// Starts one `load()` or `save()`.
+    fn open(&self, options: &Options, cx: &Context) -> Result<Box<dyn DynSource>>;
+}
+
+/// The twin of [`DataSource`](crate::DataSource).
+pub trait DynSource: Send + Sync {
+    /// Settles the schema of a `load()`, once, before any reader is made. `given` is the user's.
+    fn schema(&mut self, given: Option<Schema>, cx: &Context) -> Result<Schema>;
+
+    /// A reader for one scan.
+    fn reader(&self, schema: &Schema, cx: &Context) -> Result<Box<dyn DynReader>>;
+
+    /// A writer for one write, or `None` if the save mode says that nothing is to be written.
+    fn writer(&self, request: &WriteRequest, cx: &Context) -> Result<Option<Arc<dyn DynWriter>>>;
+}
+
+/// The twin of [`Reader`](crate::Reader).
+pub trait DynReader: Send + Sync {
+    /// Offers every filter at once, if there is any, and answers for each whether the reader takes
+    /// it over.
+    fn push_filters(&mut self, filters: &[Filter], cx: &Context) -> Result<Vec<bool>>;
+
+    /// See [`Reader::push_limit`](crate::Reader::push_limit).
+    fn push_limit(&mut self, limit: usize, cx: &Context) -> Result<()>;
+
+    /// See [`Reader::prune_columns`](crate::Reader::prune_columns). `positions` are the places of
+    /// the `required` columns in the full schema, in ascending order.
+    fn prune_columns(
+        &mut self,
+        positions: &[usize],
+        required: &Schema,
+        cx: &Context,
+    ) -> Result<bool>;
+
+    /// Ends planning.
+    fn partitions(&mut self, cx: &Context) -> Result<Vec<Opaque>>;
+
+    /// The rows of one partition.
+    fn read(&self, partition: &Opaque, task: &Context) -> Result<Batches>;
+}
+
+/// The twin of [`Writer`](crate::Writer).
+pub trait DynWriter: Send + Sync {
+    /// Stages the rows of one partition.
+    fn write(&self, rows: Batches, task: &Context) -> Result<Opaque>;
+
+    /// Publishes what the tasks staged.
+    fn commit(&self, messages: &[Opaque], cx: &Context) -> Result<()>;
+
+    /// Discards what the tasks staged.
+    fn abort(&self, messages: &[Option<Opaque>], cx: &Context) -> Result<()>;
+}
+
+/// What a write does about data that is already there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum SaveMode {
+    /// Adds to it.
+    Append,
+    /// Replaces it.
+    Overwrite,
+    /// Fails.
+    #[default]
+    ErrorIfExists,
+    /// Writes nothing.
+    Ignore,
+}
+
+impl fmt::Display for SaveMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// What a user asked of a write.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WriteRequest {
+    /// The columns of the rows.
+    pub schema: Schema,
+    /// What to do about existing data.
+    pub mode: SaveMode,
+    /// The columns of `partitionBy`, as the user spelled them.
+    pub partition_by: Vec<String>,
+}
+
+impl WriteRequest {
+    /// A request without `partitionBy`.
+    pub fn new(schema: Schema, mode: SaveMode) -> Self {
+        Self { schema, mode, partition_by: Vec::new() }
+    }
+
+    /// For a connector that only appends and overwrites: whether to overwrite. Anything else that
+    /// was asked for is refused.
+    pub fn plain_overwrite(&self, connector: &str) -> Result<bool> {
+        if !matches!(self.mode, SaveMode::Append | SaveMode::Overwrite) {
+            let message = format!(
+                "The data source \"{connector}\" cannot be written in the \"{}\" mode. Use \
+                 mode(\"append\") or mode(\"overwrite\").",
+                self.mode
+            );
+            return Err(Error::analysis("UNSUPPORTED_DATA_SOURCE_SAVE_MODE", message));
+        }
+        if !self.partition_by.is_empty() {
+            let message = format!(
+                "The data source \"{connector}\" does not support partitionBy: its writer is never \
+                 told of the partition columns."
+            );
+            return Err(Error::analysis("UNSUPPORTED_FEATURE.PARTITION_BY", message));
+        }
+        Ok(self.mode == SaveMode::Overwrite)
+    }
+}

@@ -1,0 +1,40 @@
+//! The contract between a connector and its engine, and the drivers that run it.
+//!
+//! This crate knows Arrow, and neither an engine nor Python.
+//!
+//! - To write a connector, implement [`DataSource`] with a [`Reader`], a [`Writer`] or both.
+//! - [`erased`] holds the twins of those traits that a runtime calls.
+//! - [`driver`] plans scans, runs partitions and commits writes, for every engine alike.
+
+mod cancel;
+mod context;
+mod contract;
+mod error;
+mod filter;
+mod options;
+mod registry;
+mod settings;
+mod value;
+
+#[doc(hidden)]
+pub mod driver;
+#[doc(hidden)]
+pub mod foreign;
+#[doc(hidden)]
+pub mod kernels;
+pub mod types;
+
+pub use arrow;
+pub use cancel::{Cancel, CancelGuard};
+pub use context::Context;
+#[doc(hidden)]
+pub use contract::erased;
+pub use contract::{Batches, DataSource, Reader, Writer};
+pub use error::{Error, ErrorClass, Result};
+pub use filter::{ColumnPath, Comparison, Filter, TextMatch};
+pub use options::Options;
+#[doc(hidden)]
+pub use registry::Registry;
+pub use settings::Settings;
+pub use types::{DataType, Field, Schema};
+pub use value::Value;

@@ -1,0 +1,1 @@
+"""Runs PySpark data source connectors without a JVM."""
