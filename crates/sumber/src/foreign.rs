@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::erased::Provider;
-use crate::{Batches, Context, Result, Schema};
+use crate::{Batches, Context, Error, Result, Schema};
 
 /// A function over a whole partition: Arrow in, Arrow out.
 pub trait PartitionFunction: Send + Sync {
@@ -50,4 +50,10 @@ pub trait ForeignRuntime: Send + Sync {
 
     /// The runner of a function. An evaluation type that is not served is refused by name.
     fn function(&self, call: FunctionCall) -> Result<Arc<dyn PartitionFunction>>;
+
+    /// The sink of `writeStream.foreach`: a connector without options, whose stream writer takes
+    /// every output mode and gives each partition of each batch to `writer`.
+    fn foreach(&self, _writer: Pickled) -> Result<Arc<dyn Provider>> {
+        Err(Error::unsupported("writeStream.foreach in this runtime"))
+    }
 }

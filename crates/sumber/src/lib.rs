@@ -3,6 +3,7 @@
 //! This crate knows Arrow, and neither an engine nor Python.
 //!
 //! - To write a connector, implement [`DataSource`] with a [`Reader`], a [`Writer`] or both.
+//!   To stream, add a [`StreamReader`], a [`SimpleStreamReader`] or a [`StreamWriter`].
 //! - [`erased`] holds the twins of those traits that a runtime calls.
 //! - [`driver`] plans scans, runs partitions and commits writes, for every engine alike.
 
@@ -29,7 +30,9 @@ pub use cancel::{Cancel, CancelGuard};
 pub use context::Context;
 #[doc(hidden)]
 pub use contract::erased;
-pub use contract::{Batches, DataSource, Reader, Writer};
+pub use contract::{
+    Batches, DataSource, ReadLimit, Reader, SimpleStreamReader, StreamReader, StreamWriter, Writer,
+};
 pub use error::{Error, ErrorClass, Result};
 pub use filter::{ColumnPath, Comparison, Filter, TextMatch};
 pub use options::Options;

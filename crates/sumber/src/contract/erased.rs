@@ -10,7 +10,12 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use super::erased_stream::{
+    DynStreamReader, DynStreamWriter, LoggedBatch, OutputMode, Poll, Prefetched, StreamRun,
+    StreamWriteRequest, cannot_stream,
+};
 pub use super::erasure::provider;
+pub use super::offset::Offset;
 pub use super::source::not_implemented;
 use crate::{Batches, Context, Error, Filter, Options, Result, Schema};
 
@@ -53,6 +58,21 @@ pub trait DynSource: Send + Sync {
 
     /// A writer for one write, or `None` if the save mode says that nothing is to be written.
     fn writer(&self, request: &WriteRequest, cx: &Context) -> Result<Option<Arc<dyn DynWriter>>>;
+
+    /// A reader for one run of a streaming query.
+    fn stream_reader(&self, _schema: &Schema, _cx: &Context) -> Result<Box<dyn DynStreamReader>> {
+        Err(Error::unsupported("reading this format as a stream"))
+    }
+
+    /// A writer for one run of a streaming query. It is made before `start()` returns, so what it
+    /// refuses fails that call.
+    fn stream_writer(
+        &self,
+        _request: &StreamWriteRequest,
+        _cx: &Context,
+    ) -> Result<Box<dyn DynStreamWriter>> {
+        Err(Error::unsupported("writing a stream to this format"))
+    }
 }
 
 /// The twin of [`Reader`](crate::Reader).

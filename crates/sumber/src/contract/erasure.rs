@@ -3,7 +3,11 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::erased::{DynReader, DynSource, DynWriter, Opaque, Provider, WriteRequest};
+use super::erased::{
+    DynReader, DynSource, DynStreamReader, DynStreamWriter, DynWriter, Opaque, Provider,
+    StreamWriteRequest, WriteRequest,
+};
+use super::stream_erasure;
 use crate::{Batches, Context, DataSource, Filter, Options, Reader, Result, Schema, Writer};
 
 /// The provider of a typed connector.
@@ -36,6 +40,19 @@ impl<S: DataSource> DynSource for S {
         let overwrite = request.plain_overwrite(S::NAME)?;
         let writer = DataSource::writer(self, &request.schema, overwrite)?;
         Ok(Some(Arc::new(writer)))
+    }
+
+    fn stream_reader(&self, schema: &Schema, _: &Context) -> Result<Box<dyn DynStreamReader>> {
+        stream_erasure::reader(self, schema)
+    }
+
+    fn stream_writer(
+        &self,
+        request: &StreamWriteRequest,
+        _: &Context,
+    ) -> Result<Box<dyn DynStreamWriter>> {
+        let overwrite = request.plain_overwrite(S::NAME)?;
+        Ok(Box::new(Arc::new(DataSource::stream_writer(self, &request.schema, overwrite)?)))
     }
 }
 

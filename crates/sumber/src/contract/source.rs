@@ -1,6 +1,10 @@
 //! The entry point of a connector.
 
-use crate::{Batches, Context, Error, Options, Reader, Result, Schema, Writer};
+use super::absent::Absent;
+use super::erased::cannot_stream;
+use crate::{
+    Error, Options, Reader, Result, Schema, SimpleStreamReader, StreamReader, StreamWriter, Writer,
+};
 
 /// A connector: a format name, and what can be done with it.
 ///
@@ -74,33 +78,27 @@ pub trait DataSource: Sized + Send + Sync + 'static {
     fn writer(&self, _schema: &Schema, _overwrite: bool) -> Result<impl Writer> {
         Err::<Absent, _>(not_implemented(Self::NAME, "writer"))
     }
+
+    /// A reader of a stream of rows with these columns, for one run of a query.
+    fn stream_reader(&self, _schema: &Schema) -> Result<impl StreamReader> {
+        Err::<Absent, _>(cannot_stream(Self::NAME, "reading"))
+    }
+
+    /// The same for a stream that needs no partitions. It is used if there is no
+    /// [`stream_reader`](Self::stream_reader).
+    fn simple_stream_reader(&self, _schema: &Schema) -> Result<impl SimpleStreamReader> {
+        Err::<Absent, _>(cannot_stream(Self::NAME, "reading"))
+    }
+
+    /// A writer of a stream of rows with these columns, for one run of a query. If `overwrite` is
+    /// set, each batch holds the whole result and replaces the last.
+    fn stream_writer(&self, _schema: &Schema, _overwrite: bool) -> Result<impl StreamWriter> {
+        Err::<Absent, _>(cannot_stream(Self::NAME, "writing"))
+    }
 }
 
 /// The error for a hook that a connector does not have.
 pub fn not_implemented(connector: &str, hook: &str) -> Error {
     let message = format!("The data source {connector} does not implement {hook}.");
     Error::analysis("NOT_IMPLEMENTED", message).with_parameter("feature", hook)
-}
-
-/// The reader or writer of a connector that has none.
-pub(crate) enum Absent {}
-
-impl Reader for Absent {
-    type Partition = ();
-
-    fn partitions(&self) -> Result<Vec<()>> {
-        match *self {}
-    }
-
-    fn read(&self, (): (), _: &Context) -> Result<Batches> {
-        match *self {}
-    }
-}
-
-impl Writer for Absent {
-    type Message = ();
-
-    fn write(&self, _: Batches, _: &Context) -> Result<()> {
-        match *self {}
-    }
 }

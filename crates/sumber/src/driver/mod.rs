@@ -1,6 +1,7 @@
 //! The drivers: how any engine loads, scans and writes a connector.
 
 mod connection;
+pub mod durable;
 mod gather;
 mod scan;
 mod threads;
