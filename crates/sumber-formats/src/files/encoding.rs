@@ -1,0 +1,192 @@
+//! The `encoding` option: bytes to text, and back.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use encoding_rs::{DecoderResult, UTF_8, UTF_16BE, UTF_16LE};
+use sumber::{Context, Error, ErrorClass, Options, Result};
+
+use super::InputFile;
+
+const CHUNK: u64 = 256 << 10;
+/// The longest line, or file that is read whole. One Arrow array holds less than 2 GiB.
+const MAX_TEXT: usize = 1 << 30;
+const JAVA_CHARSETS: &str = "spark.sql.legacy.javaCharsets";
+
+/// A character set.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    #[default]
+    Utf8,
+    Ascii,
+    /// ISO-8859-1 proper. The web's label of that name, and so `encoding_rs`, means windows-1252.
+    Latin1,
+    /// In the order of its byte-order mark, and big-endian without one.
+    Utf16,
+    Utf16Be,
+    Utf16Le,
+    /// One that Spark takes only under [`JAVA_CHARSETS`].
+    Legacy(&'static encoding_rs::Encoding),
+}
+
+impl Encoding {
+    /// The option `encoding`, or `charset`. The default is UTF-8.
+    pub fn from_options(options: &Options, cx: &Context) -> Result<Self> {
+        let given = options.get("encoding").or(options.get("charset")).unwrap_or("UTF-8");
+        Ok(match given.to_ascii_uppercase().as_str() {
+            "UTF-8" | "UTF8" => Self::Utf8,
+            "US-ASCII" | "ASCII" => Self::Ascii,
+            "ISO-8859-1" | "ISO8859-1" | "ISO8859_1" | "ISO_8859_1" | "LATIN1" => Self::Latin1,
+            "UTF-16" => Self::Utf16,
+            "UTF-16BE" => Self::Utf16Be,
+            "UTF-16LE" => Self::Utf16Le,
+            "UTF-32" => return Err(Error::unsupported("the `encoding` UTF-32")),
+            _ if cx.settings().parse(JAVA_CHARSETS)? == Some(true) => {
+                let known = encoding_rs::Encoding::for_label_no_replacement(given.as_bytes());
+                let refuse = || Error::unsupported(format_args!("the `encoding` {given}"));
+                Self::Legacy(known.filter(|known| known.is_ascii_compatible()).ok_or_else(refuse)?)
+            }
+            _ => {
+                let message = format!(
+                    "The option `encoding` expects one of ISO-8859-1, US-ASCII, UTF-8, UTF-16, \
+                     UTF-16BE, UTF-16LE, but got {given}. For others, set {JAVA_CHARSETS} to true."
+                );
+                let condition = "INVALID_PARAMETER_VALUE.CHARSET";
+                return Err(Error::new(ErrorClass::IllegalArgument, condition, message));
+            }
+        })
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Utf8 => "UTF-8",
+            Self::Ascii => "US-ASCII",
+            Self::Latin1 => "ISO-8859-1",
+            Self::Utf16 => "UTF-16",
+            Self::Utf16Be => "UTF-16BE",
+            Self::Utf16Le => "UTF-16LE",
+            Self::Legacy(encoding) => encoding.name(),
+        }
+    }
+
+    /// Whether a byte below 128 is always that ASCII character.
+    pub(super) fn keeps_ascii(self) -> bool {
+        matches!(self, Self::Utf8 | Self::Ascii | Self::Latin1)
+    }
+
+    /// The bytes of `text`, without a byte-order mark.
+    pub(super) fn encode(self, text: &str) -> Result<Cow<'_, [u8]>> {
+        let bytes = match self {
+            Self::Utf8 => Some(text.as_bytes().into()),
+            Self::Ascii => text.is_ascii().then(|| text.as_bytes().into()),
+            Self::Latin1 => text.chars().map(|c| u8::try_from(c).ok()).collect(),
+            Self::Utf16 | Self::Utf16Be => {
+                Some(text.encode_utf16().flat_map(u16::to_be_bytes).collect())
+            }
+            Self::Utf16Le => Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+            Self::Legacy(encoding) => {
+                let (bytes, _, lossy) = encoding.encode(text);
+                (!lossy).then_some(bytes)
+            }
+        };
+        bytes.ok_or_else(|| {
+            let message = format!(
+                "A value has a character that {} lacks. Set the option `encoding` to UTF-8.",
+                self.name()
+            );
+            Error::new(ErrorClass::Runtime, "MALFORMED_CHARACTER_CODING", message)
+        })
+    }
+}
+
+/// The text of a file, decompressed and decoded piece by piece.
+pub(crate) struct TextInput {
+    file: InputFile,
+    bytes: Box<dyn Read + Send>,
+    encoding: Encoding,
+    decoder: encoding_rs::Decoder,
+    chunk: Vec<u8>,
+    skip_mark: bool,
+    ended: bool,
+}
+
+impl TextInput {
+    /// Opens a file, and skips its byte-order mark.
+    pub fn open(file: &InputFile, encoding: Encoding) -> Result<Self> {
+        let decoder = match encoding {
+            Encoding::Utf16 => UTF_16BE.new_decoder(),
+            Encoding::Utf16Be => UTF_16BE.new_decoder_without_bom_handling(),
+            Encoding::Utf16Le => UTF_16LE.new_decoder_without_bom_handling(),
+            Encoding::Legacy(encoding) => encoding.new_decoder_without_bom_handling(),
+            _ => UTF_8.new_decoder_without_bom_handling(),
+        };
+        Ok(Self {
+            bytes: file.decompressed()?,
+            file: file.clone(),
+            encoding,
+            decoder,
+            chunk: Vec::new(),
+            skip_mark: file.is_start(),
+            ended: false,
+        })
+    }
+
+    /// Makes a byte-order mark part of the text.
+    pub fn keeping_mark(self) -> Self {
+        Self { skip_mark: false, ..self }
+    }
+
+    /// Appends the next piece, which may be empty, to `text`, or returns false at the end. It
+    /// refuses to grow a `text` of more than 1 GiB, so take out what you are done with.
+    pub fn read_into(&mut self, text: &mut String) -> Result<bool> {
+        if self.ended {
+            return Ok(false);
+        }
+        if text.len() > MAX_TEXT {
+            return Err(Error::past_limit("The length of a record", "1 GiB"));
+        }
+        self.chunk.clear();
+        let read = self.bytes.by_ref().take(CHUNK).read_to_end(&mut self.chunk);
+        self.ended = read.map_err(|cause| self.file.io_error(cause))? < CHUNK as usize;
+        let start = text.len();
+        if !self.decode(text) {
+            let message = format!(
+                "Its bytes are not valid {}. If it is a text file, set the option `encoding` to \
+                 the one that it was saved in.",
+                self.encoding.name()
+            );
+            return Err(Error::new(ErrorClass::Runtime, "MALFORMED_CHARACTER_CODING", message));
+        }
+        if std::mem::take(&mut self.skip_mark) && text[start..].starts_with('\u{feff}') {
+            text.remove(start);
+        }
+        Ok(true)
+    }
+
+    /// All of the text.
+    pub fn read_all(mut self) -> Result<String> {
+        let mut text = String::new();
+        while self.read_into(&mut text)? {}
+        Ok(text)
+    }
+
+    fn decode(&mut self, text: &mut String) -> bool {
+        let (chunk, decoder) = (&self.chunk, &mut self.decoder);
+        match self.encoding {
+            Encoding::Ascii if !chunk.is_ascii() => return false,
+            Encoding::Latin1 => text.push_str(&encoding_rs::mem::decode_latin1(chunk)),
+            _ => {
+                // The decoder touches all spare capacity, which in `text` may be large.
+                let room = decoder.max_utf8_buffer_length_without_replacement(chunk.len());
+                let mut piece = String::with_capacity(room.unwrap_or_default());
+                let (result, _) =
+                    decoder.decode_to_string_without_replacement(chunk, &mut piece, self.ended);
+                if result != DecoderResult::InputEmpty {
+                    return false;
+                }
+                text.push_str(&piece);
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,276 @@
+//! The bytes of a data file, read through `object_store`.
+
+use std::fmt::Display;
+use std::io::{self, BufRead, Read};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use bytes::{Buf, Bytes};
+use futures::executor::block_on;
+use object_store::local::LocalFileSystem;
+use object_store::{GetOptions, ObjectStore};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use sumber::driver::{catch_panic, run_tasks};
+use sumber::{Context, Error, ErrorClass, Options, Result};
+
+use super::Compression;
+
+const CHUNK: u64 = 1 << 20;
+const FAILED: &str = "FAILED_READ_FILE.NO_HINT";
+const MISSING: &str = "FAILED_READ_FILE.FILE_NOT_EXIST";
+/// Never leaves the crate: [`Tolerance::judge`] turns it into [`FAILED`].
+const DAMAGED: &str = "DAMAGED_FILE";
+
+/// The store that holds the file at an absolute path, and the file's place in it.
+pub(super) fn locate(
+    path: &str,
+) -> object_store::Result<(&'static dyn ObjectStore, object_store::path::Path)> {
+    static LOCAL: LazyLock<LocalFileSystem> = LazyLock::new(LocalFileSystem::new);
+    Ok((&*LOCAL, object_store::path::Path::parse(path)?))
+}
+
+/// A data file as it was listed, or the part of it that one task reads.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct InputFile {
+    path: String,
+    size: u64,
+    modified: i64,
+    range: Range<u64>,
+}
+
+impl InputFile {
+    /// The whole of the file at an absolute path.
+    pub fn new(path: String, metadata: &std::fs::Metadata) -> Self {
+        let modified = metadata.modified().map(chrono::DateTime::<chrono::Utc>::from);
+        let modified = modified.map_or(0, |time| time.timestamp_micros());
+        Self { path, size: metadata.len(), modified, range: 0..metadata.len() }
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn folder(&self) -> &Path {
+        Path::new(&self.path).parent().unwrap_or(Path::new("/"))
+    }
+
+    /// The size of the whole file.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// When it was last written, in microseconds since 1970.
+    pub fn modified(&self) -> i64 {
+        self.modified
+    }
+
+    /// The task's part.
+    pub fn range(&self) -> Range<u64> {
+        self.range.clone()
+    }
+
+    /// Whether the task's part is the first, where a header would be.
+    pub fn is_start(&self) -> bool {
+        self.range.start == 0
+    }
+
+    pub(super) fn with_range(&self, range: Range<u64>) -> Self {
+        Self { range, ..self.clone() }
+    }
+
+    /// Some bytes of the file as it was listed. If it has changed since, its schema and its ranges
+    /// may have too, so that is an error.
+    pub fn bytes(&self, range: Range<u64>) -> Result<Bytes> {
+        if range.start > range.end || range.end > self.size {
+            return Err(self.damaged("It ends sooner than it says: it is truncated."));
+        }
+        if range.is_empty() {
+            return Ok(Bytes::new());
+        }
+        let fetch = async {
+            let (store, location) = locate(&self.path)?;
+            let found =
+                store.get_opts(&location, GetOptions::new().with_range(Some(range))).await?;
+            let stamp = (found.meta.size, found.meta.last_modified.timestamp_micros());
+            if stamp == (self.size, self.modified) {
+                found.bytes().await.map(Some)
+            } else {
+                Ok(None)
+            }
+        };
+        let stale = |condition, what| {
+            let message = format!(
+                "Encountered error while reading file {}. {what} since the DataFrame was made. \
+                 Make it again, to read the files that are there now.",
+                self.path
+            );
+            Error::new(ErrorClass::Execution, condition, message).with_parameter("path", &self.path)
+        };
+        match block_on(fetch) {
+            Ok(Some(bytes)) => Ok(bytes),
+            Ok(None) => Err(stale(FAILED, "It has changed")),
+            Err(object_store::Error::NotFound { .. }) => {
+                Err(stale(MISSING, "File does not exist: it was removed or overwritten"))
+            }
+            Err(cause) => Err(Error::io("read", &self.path, cause)),
+        }
+    }
+
+    /// The bytes of the task's part, decompressed as the file's extension says.
+    pub fn decompressed(&self) -> Result<Box<dyn Read + Send>> {
+        let stored = StoredBytes { rest: self.clone(), chunk: Bytes::new() };
+        Compression::of_file(self.name()).decompress(stored).map_err(|cause| self.io_error(cause))
+    }
+
+    /// The error for a file that is truncated or of another format: `ignoreCorruptFiles` skips it.
+    pub fn damaged(&self, cause: impl Display) -> Error {
+        Error::new(ErrorClass::Execution, DAMAGED, cause)
+    }
+
+    /// The error behind a failure of [`Self::decompressed`].
+    pub fn io_error(&self, cause: io::Error) -> Error {
+        cause.downcast::<Error>().unwrap_or_else(|cause| {
+            self.damaged(format_args!("It is not compressed as its name says, or is cut: {cause}."))
+        })
+    }
+
+    /// The part from the first record that starts in this one to the end of the last, where each
+    /// record ends with `byte`.
+    pub(super) fn aligned_after(&self, byte: u8) -> Result<Self> {
+        const STEP: u64 = 64 << 10;
+        let next_start = |from: u64, limit: u64| -> Result<u64> {
+            if from == 0 || from >= limit {
+                return Ok(from);
+            }
+            for at in (from - 1..limit).step_by(STEP as usize) {
+                if let Some(found) = memchr::memchr(byte, &self.bytes(at..limit.min(at + STEP))?) {
+                    return Ok(at + found as u64 + 1);
+                }
+            }
+            Ok(limit)
+        };
+        let Range { start, end } = self.range;
+        let start = next_start(start, end)?;
+        let end = if start < end { next_start(end, self.size)? } else { start };
+        Ok(self.with_range(start..end))
+    }
+}
+
+struct StoredBytes {
+    rest: InputFile,
+    chunk: Bytes,
+}
+
+impl BufRead for StoredBytes {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.chunk.is_empty() {
+            let Range { start, end } = self.rest.range;
+            let end = end.min(start + CHUNK);
+            self.chunk = self.rest.bytes(start..end).map_err(io::Error::other)?;
+            self.rest.range.start = end;
+        }
+        Ok(&self.chunk)
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.chunk.advance(count);
+    }
+}
+
+impl Read for StoredBytes {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
+    }
+}
+
+/// The options `ignoreMissingFiles` and `ignoreCorruptFiles`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tolerance {
+    pub missing: bool,
+    corrupt: bool,
+}
+
+impl Tolerance {
+    pub fn from_options(options: &Options, cx: &Context) -> Result<Self> {
+        let flag = |name: &str| -> Result<bool> {
+            let default = cx.settings().parse(&format!("spark.sql.files.{name}"))?;
+            Ok(options.parse(name)?.or(default).unwrap_or(false))
+        };
+        Ok(Self { missing: flag("ignoreMissingFiles")?, corrupt: flag("ignoreCorruptFiles")? })
+    }
+
+    /// Does some work on a file. It gives `None` if the rest of the file is to be skipped, and any
+    /// error names the file.
+    pub fn judge<T>(self, file: &InputFile, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+        // Decoders of other people's formats have been known to panic on damaged input.
+        let outcome = catch_panic(|| Ok(work())).unwrap_or_else(|_| {
+            Err(file.damaged("It cannot be decoded: it is damaged, or of another format."))
+        });
+        let error = match outcome {
+            Ok(value) => return Ok(Some(value)),
+            Err(error) => error,
+        };
+        let cause = match error.condition() {
+            MISSING if self.missing => return Ok(None),
+            DAMAGED if self.corrupt => return Ok(None),
+            DAMAGED => error.message().to_owned(),
+            condition if condition.starts_with("FAILED_READ_FILE") => return Err(error),
+            _ if error.class() == ErrorClass::Cancelled => return Err(error),
+            _ if matches!(error.class(), ErrorClass::Analysis | ErrorClass::Unsupported) => {
+                return Err(error.at(file.path()));
+            }
+            _ => error.to_string(),
+        };
+        let message = format!("Encountered error while reading file {}. {cause}", file.path());
+        Err(Error::new(ErrorClass::Execution, FAILED, message).with_parameter("path", file.path()))
+    }
+}
+
+/// The files to infer a schema from, in the order of their paths. None is empty. A file that the
+/// options say to ignore is passed over, and any other failure names its file.
+pub(crate) struct InputFiles<'a> {
+    pub(super) files: &'a [InputFile],
+    pub(super) tolerance: Tolerance,
+    pub(super) cx: &'a Context,
+}
+
+impl InputFiles<'_> {
+    /// The context of the `load()`. Watch its signal while reading a long file.
+    pub fn context(&self) -> &Context {
+        self.cx
+    }
+
+    /// The first answer that a file gives.
+    pub fn find_map<T>(
+        &self,
+        mut look: impl FnMut(&InputFile) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        for file in self.files {
+            self.cx.cancel().check()?;
+            if let Some(Some(found)) = self.tolerance.judge(file, || look(file))? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The answer of each file, in order. Several files are read at a time.
+    pub fn map<T: Send>(&self, look: impl Fn(&InputFile) -> Result<T> + Sync) -> Result<Vec<T>> {
+        let answers = Mutex::new(self.files.iter().map(|_| None).collect::<Vec<_>>());
+        run_tasks(self.files.len(), self.cx, |task| {
+            let file = &self.files[task.partition()];
+            let answer = self.tolerance.judge(file, || look(file))?;
+            answers.lock()[task.partition()] = answer;
+            Ok(())
+        })?;
+        Ok(answers.into_inner().into_iter().flatten().collect())
+    }
+}
