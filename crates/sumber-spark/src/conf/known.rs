@@ -1,0 +1,234 @@
+//! The settings that Sumber knows. Keys in the tables leave out `spark.sql.`.
+
+use sumber::Settings;
+use sumber_text::Zone;
+
+use super::rule::Rule::{
+    self, Any, Boolean, Bytes, Count, CountOrUnlimited, OneOf, Only, TimeZone,
+};
+
+const SQL: &str = "spark.sql.";
+const SUMBER: &str = "spark.sumber.";
+
+const CODECS: Rule =
+    OneOf(&["none", "uncompressed", "snappy", "gzip", "brotli", "lz4", "lz4_raw", "zstd"]);
+
+/// Settings that the engine or the client obeys, with their defaults.
+const HONOURED: &[(&str, Rule, Option<&str>)] = &[
+    ("execution.arrow.maxRecordsPerBatch", CountOrUnlimited, Some("10000")),
+    ("parquet.compression.codec", CODECS, Some("snappy")),
+    ("python.filterPushdown.enabled", Boolean, Some("true")),
+    ("session.timeZone", TimeZone, None),
+    ("sources.default", Any, Some("parquet")),
+    ("sources.partitionOverwriteMode", OneOf(&["static", "dynamic"]), Some("static")),
+    ("streaming.checkpointLocation", Any, None),
+    ("streaming.minBatchesToRetain", Count, Some("100")),
+    ("timeType.enabled", Boolean, Some("false")),
+    ("warehouse.dir", Any, Some("spark-warehouse")),
+    // The client reads the rest, and fails on one that has no value.
+    ("connect.serverStacktrace.enabled", Boolean, Some("false")),
+    ("execution.arrow.pyspark.enabled", Boolean, Some("true")),
+    ("execution.arrow.pyspark.fallback.enabled", Boolean, Some("true")),
+    ("execution.arrow.pyspark.selfDestruct.enabled", Boolean, Some("false")),
+    ("execution.pandas.convertToArrowArraySafely", Boolean, Some("true")),
+    ("execution.pandas.inferPandasDictAsMap", Boolean, Some("false")),
+    ("execution.pandas.structHandlingMode", OneOf(&["legacy", "row", "dict"]), Some("legacy")),
+    ("execution.pythonUDF.arrow.enabled", Boolean, Some("true")),
+    ("execution.pythonUDTF.arrow.enabled", Boolean, Some("true")),
+    ("pyspark.inferNestedDictAsStruct.enabled", Boolean, Some("false")),
+    ("pyspark.jvmStacktrace.enabled", Boolean, Some("false")),
+    ("pyspark.legacy.inferArrayTypeFromFirstElement.enabled", Boolean, Some("false")),
+    ("pyspark.legacy.inferMapTypeFromFirstPair.enabled", Boolean, Some("false")),
+    ("pyspark.plotting.max_rows", Count, Some("1000")),
+    ("repl.eagerEval.enabled", Boolean, Some("false")),
+    ("repl.eagerEval.maxNumRows", Any, Some("20")),
+    ("repl.eagerEval.truncate", Any, Some("20")),
+    ("session.localRelationBatchOfChunksSizeBytes", Count, Some("1073741824")),
+    ("session.localRelationCacheThreshold", Any, Some("1048576")),
+    ("session.localRelationChunkSizeBytes", Count, Some("16777216")),
+    ("session.localRelationChunkSizeRows", Count, Some("10000")),
+    ("session.localRelationSizeLimit", Count, Some("3221225472")),
+    ("stackTracesInDataFrameContext", Count, Some("1")),
+    // These change nothing, but programs read them.
+    ("adaptive.enabled", Boolean, Some("true")),
+    ("autoBroadcastJoinThreshold", Any, Some("10485760b")),
+    ("catalogImplementation", Any, Some("in-memory")),
+    ("files.maxPartitionBytes", Any, Some("134217728b")),
+    ("shuffle.partitions", Count, Some("200")),
+];
+
+/// Settings that change answers, at the value that Sumber implements: Spark 4.3's default.
+const FIXED: &[(&str, &str)] = &[
+    ("analyzer.failAmbiguousSelfJoin", "true"),
+    ("ansi.doubleQuotedIdentifiers", "false"),
+    ("ansi.enabled", "true"),
+    ("ansi.enforceReservedKeywords", "false"),
+    ("caseSensitive", "false"),
+    ("charAsVarchar", "false"),
+    ("columnNameOfCorruptRecord", "_corrupt_record"),
+    ("crossJoin.enabled", "true"),
+    ("decimalOperations.allowPrecisionLoss", "true"),
+    ("defaultCatalog", "spark_catalog"),
+    ("execution.arrow.useLargeVarTypes", "false"),
+    ("execution.pyspark.binaryAsBytes", "true"),
+    ("execution.pythonUDF.pandas.intToDecimalCoercionEnabled", "false"),
+    ("execution.pythonUDF.pandas.preferIntExtensionDtype", "false"),
+    ("experimental.optimizer.transpilePyUDFs", "false"),
+    ("files.ignoreCorruptFiles", "false"),
+    ("files.ignoreMissingFiles", "false"),
+    ("files.maxRecordsPerFile", "0"),
+    ("groupByAliases", "true"),
+    ("groupByOrdinal", "true"),
+    ("jsonGenerator.ignoreNullFields", "true"),
+    ("legacy.ctePrecedencePolicy", "CORRECTED"),
+    ("legacy.execution.pandas.groupedMap.assignColumnsByName", "true"),
+    ("legacy.execution.pythonUDF.pandas.conversion.enabled", "false"),
+    ("legacy.execution.pythonUDTF.pandas.conversion.enabled", "false"),
+    ("legacy.followThreeValuedLogicInArrayExists", "true"),
+    ("legacy.literal.pickMinimumPrecision", "true"),
+    ("legacy.sizeOfNull", "true"),
+    ("legacy.timeParserPolicy", "CORRECTED"),
+    ("legacy.viewSchemaBindingMode", "true"),
+    ("legacy.viewSchemaCompensation", "true"),
+    ("mapKeyDedupPolicy", "EXCEPTION"),
+    ("orderByOrdinal", "true"),
+    ("parquet.binaryAsString", "false"),
+    ("parquet.datetimeRebaseModeInRead", "CORRECTED"),
+    ("parquet.datetimeRebaseModeInWrite", "CORRECTED"),
+    ("parquet.inferTimestampNTZ.enabled", "true"),
+    ("parquet.int96AsTimestamp", "true"),
+    ("parquet.int96RebaseModeInRead", "CORRECTED"),
+    ("parquet.int96RebaseModeInWrite", "CORRECTED"),
+    ("parquet.mergeSchema", "false"),
+    ("parquet.writeLegacyFormat", "false"),
+    ("parser.escapedStringLiterals", "false"),
+    ("parser.quotedRegexColumnNames", "false"),
+    ("pyspark.toJSON.returnDataFrame", "false"),
+    ("retainGroupColumns", "true"),
+    ("sources.partitionColumnTypeInference.enabled", "true"),
+    ("storeAssignmentPolicy", "ANSI"),
+    ("timestampNanosTypes.enabled", "false"),
+    ("timestampType", "TIMESTAMP_LTZ"),
+];
+
+/// How the keys begin of settings that only tune, log or extend the JVM's engine.
+const HARMLESS: &[&str] = &[
+    "adaptive.",
+    "analyzer.maxIterations",
+    "artifact.",
+    "broadcastTimeout",
+    "bucketing.",
+    "cartesianProductExec.",
+    "catalog.",
+    "cbo.",
+    "codegen.",
+    "columnVector.",
+    "connect.",
+    "constraintPropagation.",
+    "csv.filterPushdown.",
+    "dataFrameQueryContext.",
+    "datetime.java8API.",
+    "debug.",
+    "defaultCacheStorageLevel",
+    "defaultSizeInBytes",
+    "exchange.",
+    "execution.",
+    "extensions",
+    "files.maxPartitionNum",
+    "files.minPartitionNum",
+    "files.openCostInBytes",
+    "hive.",
+    "inMemoryColumnarStorage.",
+    "join.preferSortMergeJoin",
+    "json.filterPushdown.",
+    "leafNodeDefaultParallelism",
+    "limit.",
+    "maxConcurrentOutputFileWriters",
+    "maxMetadataStringLength",
+    "maxPlanStringLength",
+    "optimizer.",
+    "orc.",
+    "parquet.aggregatePushdown",
+    "parquet.columnarReaderBatchSize",
+    "parquet.enable",
+    "parquet.filterPushdown",
+    "parquet.output",
+    "planChangeLog.",
+    "pyspark.worker.logging.",
+    "queryExecutionListeners",
+    "shuffle.",
+    "sort.",
+    "sortMergeJoinExec.",
+    "sources.bucketing.",
+    "sources.commitProtocolClass",
+    "sources.parallelPartitionDiscovery.",
+    "sources.useV1SourceList",
+    "sources.v2.",
+    "statistics.",
+    "streaming.checkpoint.",
+    "streaming.forceDeleteTempCheckpointLocation",
+    "streaming.metricsEnabled",
+    "streaming.noDataProgressEventInterval",
+    "streaming.numRecentProgressUpdates",
+    "streaming.pollingDelay",
+    "streaming.schemaInference",
+    "streaming.stateStore.",
+    "streaming.stopTimeout",
+    "streaming.ui.",
+    "subexpressionElimination.",
+    "ui.",
+    "windowExec.",
+];
+
+/// Compressing a plan only costs time on one machine, and these decline it.
+const PLAN_COMPRESSION: [(&str, &str); 2] = [
+    ("spark.connect.session.planCompression.defaultAlgorithm", "NONE"),
+    ("spark.connect.session.planCompression.threshold", "-1"),
+];
+
+/// Whether the key is Spark SQL's or Sumber's, and not the JVM's or a connector's.
+pub(super) fn is_ours(key: &str) -> bool {
+    key.starts_with(SQL) || key.starts_with(SUMBER)
+}
+
+/// The values that a setting can take, or `None` if it can take none.
+pub(super) fn rule(key: &str) -> Option<Rule> {
+    if let Some(name) = key.strip_prefix(SUMBER) {
+        return match name {
+            "inline" => Some(Boolean),
+            "memoryLimit" => Some(Bytes),
+            "tasks" => Some(Count),
+            _ => None,
+        };
+    }
+    let Some(name) = key.strip_prefix(SQL) else {
+        return Some(Any);
+    };
+    let honoured = HONOURED.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
+    honoured
+        .or_else(|| FIXED.iter().find(|entry| entry.0 == name).map(|entry| Only(entry.1)))
+        .or_else(|| name.starts_with("legacy.").then_some(Only("false")))
+        .or_else(|| HARMLESS.iter().any(|start| name.starts_with(start)).then_some(Any))
+}
+
+pub(super) fn defaults() -> Settings {
+    let honoured = HONOURED.iter().filter_map(|&(name, _, default)| Some((name, default?)));
+    let sql = honoured.chain(FIXED.iter().copied());
+    let mut settings: Settings = sql.map(|(name, value)| (format!("{SQL}{name}"), value)).collect();
+    for (key, value) in PLAN_COMPRESSION {
+        settings.set(key, value);
+    }
+    if let Ok(cores) = settings.tasks() {
+        settings.set(Settings::TASKS, cores.to_string());
+    }
+    settings.set("spark.sumber.inline", "false");
+    settings.set(Settings::TIME_ZONE, machine_zone());
+    settings
+}
+
+/// `TZ` comes before the system's zone, as it does for the JVM and for Python.
+fn machine_zone() -> String {
+    let from_variable = std::env::var("TZ").ok().map(|name| name.trim_start_matches(':').into());
+    let mut names = from_variable.into_iter().chain(iana_time_zone::get_timezone().ok());
+    names.find(|name: &String| Zone::parse(name).is_ok()).unwrap_or("UTC".into())
+}
