@@ -4,6 +4,7 @@ mod connection;
 pub mod durable;
 mod gather;
 mod scan;
+pub mod stream;
 mod threads;
 mod write;
 

@@ -117,20 +117,32 @@ impl Partitioned for Scan {
     }
 
     fn read(&self, index: usize, task: &Context) -> Result<Batches> {
-        let (connection, shape) = (self.connection.clone(), Arc::clone(&self.shape));
-        let mut batches = connection.guard(|| self.reader.read(&self.partitions[index], task))?;
-        let cancel = task.cancel().clone();
-        Ok(Box::new(std::iter::from_fn(move || {
-            let next = || {
-                cancel.check()?;
-                let Some(batch) = batches.next().transpose()? else {
-                    return Ok(None);
-                };
-                let name = connection.provider().name();
-                let place = |error: Error| error.at(format_args!("{name}, partition {index}"));
-                shape.conform(&batch).map(Some).map_err(place)
-            };
-            connection.guard(next).transpose()
-        })))
+        let start = || self.reader.read(&self.partitions[index], task);
+        read_conformed(&self.connection, &self.shape, index, task, start)
     }
+}
+
+/// Reads the partition that `start` opens, checking each batch against what was promised.
+pub(super) fn read_conformed(
+    connection: &Connection,
+    shape: &Arc<BatchShape>,
+    index: usize,
+    task: &Context,
+    start: impl FnOnce() -> Result<Batches>,
+) -> Result<Batches> {
+    let (connection, shape) = (connection.clone(), Arc::clone(shape));
+    let mut batches = connection.guard(start)?;
+    let cancel = task.cancel().clone();
+    Ok(Box::new(std::iter::from_fn(move || {
+        let next = || {
+            cancel.check()?;
+            let Some(batch) = batches.next().transpose()? else {
+                return Ok(None);
+            };
+            let name = connection.provider().name();
+            let place = |error: Error| error.at(format_args!("{name}, partition {index}"));
+            shape.conform(&batch).map(Some).map_err(place)
+        };
+        connection.guard(next).transpose()
+    })))
 }
