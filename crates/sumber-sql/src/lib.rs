@@ -1,1 +1,99 @@
 //! Lowers Spark SQL text to Spark Connect messages.
+//!
+//! Text becomes the same `Relation` and `Expression` messages that the DataFrame API sends, so a
+//! query means the same in both spellings. Nothing here knows a table, a column or a type.
+//! Parsing and lowering recurse: call them on a `sumber::driver::spawn` thread.
+//!
+//! # Expressions
+//!
+//! | SQL | Message |
+//! |---|---|
+//! | an operator | `UnresolvedFunction` with the client's name: `+`, `==`, `<=>`, `and`, `or`, `not`, `negative`, `positive`, `in`, `like`, `ilike`, `rlike`, `between`, `isnull`, `isnotnull`, `div`, `&`, `<<`, and `concat` for two bars |
+//! | `a != b`, `NOT IN`, `NOT LIKE` | `not(...)` |
+//! | `CASE` | `when(condition, value, ..., [otherwise])` |
+//! | a column | `UnresolvedAttribute`, with backticks as needed |
+//! | a lambda's parameter | `UnresolvedNamedLambdaVariable` of one part |
+//! | `CAST`, `TRY_CAST`, `::`, `int(x)` | `Cast` with a `type_str` |
+//! | `count(*)` | `count(1)` |
+//! | `(a, b)` | `struct(a, b)` |
+//! | `agg FILTER (WHERE c)` | `$filter(agg, c)` |
+//! | `IGNORE NULLS` | a last argument `true`, after the defaults of those left out |
+//! | `* EXCEPT (a, b)` | `$except(star, a, b)` |
+//! | `DATE '...'`, `TIMESTAMP '...'` | `$literal(Cast(string))` |
+//! | `INTERVAL ...` | `$literal(Cast(day-time or year-month literal))`, to the exact type |
+//! | `:name`, `?` | the bound expression, never its text |
+//! | a subquery | `SubqueryExpression`, whose plan is a reference of an enclosing `WithRelations`. Its plan id is negative, so it cannot meet a client's |
+//!
+//! # Relations
+//!
+//! | SQL | Message |
+//! |---|---|
+//! | `SELECT` with `GROUP BY` or `HAVING` | `Aggregate` whose `aggregate_expressions` is the whole select list, marked by an unspecified `group_type` |
+//! | any other `SELECT` | `Project`, without input if there is no `FROM`. It may hold aggregates |
+//! | `HAVING` | `Filter` over that `Aggregate` |
+//! | `DISTINCT` | `Deduplicate` with `all_columns_as_keys` |
+//! | an ordinal | an integer literal in `Sort` or in `grouping_expressions` |
+//! | `GROUP BY ALL`, `ORDER BY ALL` | `$all()` |
+//! | `WITH` | `WithRelations` whose references are `SubqueryAlias`es without a plan id, read by `Read.NamedTable`. Each sees those before it |
+//! | `VALUES` | the table function `$values`, with one `struct` call for each row |
+//! | `NATURAL JOIN` | `Join` whose condition is `$natural()` |
+//! | `LATERAL VIEW [OUTER]` | `LateralJoin`, inner or left, of `SubqueryAlias(ToDF?(UnresolvedTableValuedFunction))` |
+
+mod call;
+mod command;
+mod dialect;
+mod expression;
+mod from;
+mod interval;
+mod lexer;
+mod literal;
+mod lowering;
+mod messages;
+mod nesting;
+mod query;
+mod statement;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod window;
+
+use sumber::{Error, Result};
+use sumber_proto::{Expression, Relation};
+
+use crate::lowering::Lowering;
+pub use crate::lowering::Parameters;
+pub use crate::nesting::{MAX_CHAIN, MAX_NESTING};
+pub use crate::statement::{CreateTable, Insert, Source, Statement};
+use crate::syntax::Syntax;
+
+/// Parses an expression with an optional alias, as `selectExpr` and `expr` take it.
+pub fn parse_expression(text: &str) -> Result<Expression> {
+    match parse_expression_with_subqueries(text)? {
+        (expression, subqueries) if subqueries.is_empty() => Ok(expression),
+        _ => Err(Error::unsupported("a subquery in this expression")),
+    }
+}
+
+/// Like [`parse_expression`], and also gives the plans that its `SubqueryExpression`s refer to.
+pub fn parse_expression_with_subqueries(text: &str) -> Result<(Expression, Vec<Relation>)> {
+    let mut syntax = Syntax::new(text)?;
+    let item = syntax.parse(|parser| parser.parse_select_item())?;
+    syntax.end()?;
+    let parameters = Parameters::default();
+    let mut lowering = Lowering::new(&parameters);
+    let expression = lowering.select_item(item)?;
+    Ok((expression, lowering.subqueries))
+}
+
+/// Parses a query or a command, and binds its parameters.
+pub fn parse_statement(text: &str, parameters: &Parameters) -> Result<Statement> {
+    command::parse(text, &mut Lowering::new(parameters))
+}
+
+/// Splits a table's name, such as ``sales.`order lines` ``, into its parts.
+pub fn parse_name(text: &str) -> Result<Vec<String>> {
+    let mut syntax = Syntax::new(text)?;
+    let name = syntax.name()?;
+    syntax.end()?;
+    Ok(name)
+}

@@ -1,0 +1,86 @@
+//! What a statement asks for.
+
+use sumber_proto::{Expression, Relation};
+
+/// A query or a command. A `name` is a table's, a view's or a database's, in its parts.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs, reason = "the fields are the clauses of the same names")]
+pub enum Statement {
+    /// A query.
+    Query(Relation),
+    /// `CREATE [OR REPLACE] TEMPORARY VIEW name AS query`.
+    CreateView { name: Vec<String>, replace: bool, query: Relation },
+    /// `CREATE [OR REPLACE] TEMPORARY VIEW name USING format`.
+    CreateViewUsing { name: Vec<String>, replace: bool, source: Source },
+    /// `CREATE TABLE`.
+    CreateTable(Box<CreateTable>),
+    /// `INSERT INTO` and `INSERT OVERWRITE`.
+    Insert(Box<Insert>),
+    /// `DROP TABLE`.
+    DropTable { name: Vec<String>, if_exists: bool },
+    /// `DROP VIEW`.
+    DropView { name: Vec<String>, if_exists: bool },
+    /// `REFRESH TABLE`.
+    RefreshTable { name: Vec<String> },
+    /// `DESCRIBE [TABLE]`.
+    Describe { name: Vec<String> },
+    /// `SHOW TABLES [IN database] [LIKE pattern]`.
+    ShowTables { database: Option<Vec<String>>, pattern: Option<String> },
+    /// `SHOW DATABASES [LIKE pattern]`.
+    ShowDatabases { pattern: Option<String> },
+    /// `CREATE DATABASE`.
+    CreateDatabase { name: Vec<String>, if_not_exists: bool },
+    /// `DROP DATABASE`.
+    DropDatabase { name: Vec<String>, if_exists: bool, cascade: bool },
+    /// `USE`.
+    Use { name: Vec<String> },
+    /// `SET key = value`, or `SET key` to show it.
+    Set { key: String, value: Option<String> },
+    /// `RESET key`.
+    Reset { key: String },
+}
+
+/// Where the rows of a table or of a view come from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Source {
+    /// The name after `USING`.
+    pub format: Option<String>,
+    /// The columns, as DDL.
+    pub schema: Option<String>,
+    /// `OPTIONS`, and `LOCATION` as `path`.
+    pub options: Vec<(String, String)>,
+}
+
+/// `CREATE TABLE name [(columns)] [USING format] ... [AS query]`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CreateTable {
+    /// The table.
+    pub name: Vec<String>,
+    /// `IF NOT EXISTS`.
+    pub if_not_exists: bool,
+    /// Its format, columns and options.
+    pub source: Source,
+    /// `PARTITIONED BY`.
+    pub partition_by: Vec<String>,
+    /// `COMMENT`.
+    pub comment: Option<String>,
+    /// Its first rows.
+    pub query: Option<Relation>,
+}
+
+/// `INSERT {INTO | OVERWRITE} name [PARTITION (...)] [(columns) | BY NAME] query`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Insert {
+    /// The table.
+    pub name: Vec<String>,
+    /// `OVERWRITE`.
+    pub overwrite: bool,
+    /// The columns of `PARTITION`, with the values that are given.
+    pub partition: Vec<(String, Option<Expression>)>,
+    /// The columns that the query fills, if they are listed.
+    pub columns: Vec<String>,
+    /// `BY NAME`.
+    pub by_name: bool,
+    /// The rows.
+    pub query: Relation,
+}

@@ -1,0 +1,182 @@
+//! sqlparser's parser over Spark's tokens, with Spark's errors.
+
+use std::fmt::Display;
+
+use sqlparser::ast::{Ident, ObjectName, ObjectNamePart};
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Token, TokenWithSpan};
+use sumber::{Error, ErrorClass, Result};
+
+use crate::dialect::{Spark, is_word};
+use crate::{lexer, nesting};
+
+pub(crate) fn parse_error(condition: &'static str, message: impl Display) -> Error {
+    Error::new(ErrorClass::Parse, condition, message)
+}
+
+pub(crate) fn syntax_error(message: impl Display) -> Error {
+    parse_error("PARSE_SYNTAX_ERROR", format_args!("Syntax error. {message}"))
+}
+
+/// A position in a statement.
+pub(crate) struct Syntax(Parser<'static>);
+
+impl Syntax {
+    pub fn new(text: &str) -> Result<Self> {
+        let tokens = lexer::tokenize(text)?;
+        if tokens.is_empty() {
+            return Err(parse_error("PARSE_EMPTY_STATEMENT", "The SQL text is empty."));
+        }
+        nesting::check(&tokens)?;
+        Ok(Self(parser(bracket_values(tokens))))
+    }
+
+    /// Applies one of sqlparser's rules.
+    pub fn parse<T>(
+        &mut self,
+        rule: impl FnOnce(&mut Parser) -> Result<T, ParserError>,
+    ) -> Result<T> {
+        rule(&mut self.0).map_err(|error| match error {
+            ParserError::RecursionLimitExceeded => nesting::too_deep(),
+            ParserError::ParserError(text) | ParserError::TokenizerError(text) => {
+                syntax_error(text)
+            }
+        })
+    }
+
+    /// The token `ahead` places after the next.
+    pub fn peek(&self, ahead: usize) -> &Token {
+        &self.0.peek_nth_token_ref(ahead).token
+    }
+
+    /// Whether these words, given with spaces between them, come next.
+    pub fn at(&self, words: &str) -> bool {
+        words.split(' ').enumerate().all(|(ahead, word)| is_word(self.peek(ahead), word))
+    }
+
+    /// Takes these words if they come next.
+    pub fn eat(&mut self, words: &str) -> bool {
+        let found = self.at(words);
+        if found {
+            words.split(' ').for_each(|_| self.0.advance_token());
+        }
+        found
+    }
+
+    pub fn eat_token(&mut self, token: &Token) -> bool {
+        self.0.consume_token(token)
+    }
+
+    pub fn expect(&mut self, words: &str) -> Result<()> {
+        if self.eat(words) { Ok(()) } else { Err(self.unexpected(words)) }
+    }
+
+    pub fn unexpected(&self, expected: &str) -> Error {
+        let TokenWithSpan { token, span } = self.0.peek_token_ref();
+        syntax_error(format_args!("Expected: {expected}, found: {token}{}", span.start))
+    }
+
+    pub fn identifier(&mut self) -> Result<String> {
+        identifier(self.parse(|parser| parser.parse_identifier())?)
+    }
+
+    pub fn name(&mut self) -> Result<Vec<String>> {
+        name_parts(self.parse(|parser| parser.parse_object_name(false))?)
+    }
+
+    pub fn string(&mut self) -> Result<String> {
+        let Token::SingleQuotedString(text) = self.peek(0).clone() else {
+            return Err(self.unexpected("a quoted string"));
+        };
+        self.0.advance_token();
+        Ok(text)
+    }
+
+    /// Items between brackets, with commas between them.
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.parse(|parser| parser.expect_token(&Token::LParen))?;
+        let mut items = vec![item(self)?];
+        while self.eat_token(&Token::Comma) {
+            items.push(item(self)?);
+        }
+        self.parse(|parser| parser.expect_token(&Token::RParen))?;
+        Ok(items)
+    }
+
+    pub fn at_end(&self) -> bool {
+        matches!(self.peek(0), Token::EOF | Token::SemiColon)
+    }
+
+    pub fn end(&mut self) -> Result<()> {
+        while self.eat_token(&Token::SemiColon) {}
+        match self.peek(0) {
+            Token::EOF => Ok(()),
+            Token::VerticalBarRightAngleBracket => Err(Error::unsupported("SQL's pipe operator")),
+            _ => Err(self.unexpected("the end of the statement")),
+        }
+    }
+}
+
+fn parser(tokens: Vec<TokenWithSpan>) -> Parser<'static> {
+    // A subquery takes the parser two levels.
+    let limit = 2 * nesting::MAX_NESTING + 8;
+    Parser::new(&Spark).with_recursion_limit(limit).with_tokens_with_locations(tokens)
+}
+
+/// Rewrites `FROM VALUES 1, 2` as `FROM VALUES (1), (2)`, which is all that sqlparser reads.
+fn bracket_values(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let starts_bare_rows = |at: usize| {
+        let before = at.checked_sub(1).map(|before| &tokens[before].token);
+        let after = tokens.get(at + 1).map(|after| &after.token);
+        is_word(&tokens[at].token, "VALUES")
+            && before.is_none_or(|token| is_word(token, "FROM") || is_word(token, "JOIN"))
+            && after.is_some_and(|token| match token {
+                Token::Word(word) => {
+                    matches!(
+                        word.keyword,
+                        Keyword::NoKeyword | Keyword::NULL | Keyword::TRUE | Keyword::FALSE
+                    )
+                }
+                _ => !matches!(token, Token::LParen | Token::RParen | Token::Comma),
+            })
+    };
+    if !(0..tokens.len()).any(starts_bare_rows) {
+        return tokens;
+    }
+    let (mut scout, mut rewritten, mut copied) = (parser(tokens.clone()), Vec::new(), 0);
+    while scout.next_token() != Token::EOF {
+        let mut more = starts_bare_rows(scout.index() - 1);
+        while more {
+            let start = scout.index();
+            if scout.parse_expr().is_err() {
+                return tokens;
+            }
+            rewritten.extend_from_slice(&tokens[copied..start]);
+            copied = scout.index().min(tokens.len());
+            rewritten.push(TokenWithSpan::wrap(Token::LParen));
+            rewritten.extend_from_slice(&tokens[start..copied]);
+            rewritten.push(TokenWithSpan::wrap(Token::RParen));
+            more = scout.consume_token(&Token::Comma);
+        }
+    }
+    rewritten.extend_from_slice(&tokens[copied..]);
+    rewritten
+}
+
+/// sqlparser also takes a string where a name belongs.
+pub(crate) fn identifier(ident: Ident) -> Result<String> {
+    let Ident { value, quote_style, span } = ident;
+    match quote_style {
+        None | Some('`') => Ok(value),
+        Some(_) => Err(syntax_error(format!("Expected: a name, found: '{value}'{}", span.start))),
+    }
+}
+
+pub(crate) fn name_parts(name: ObjectName) -> Result<Vec<String>> {
+    let part = |part| match part {
+        ObjectNamePart::Identifier(ident) => identifier(ident),
+        ObjectNamePart::Function(call) => Err(Error::unsupported(format!("`{call}` as a name"))),
+    };
+    name.0.into_iter().map(part).collect()
+}
