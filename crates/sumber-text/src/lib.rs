@@ -1,1 +1,21 @@
 //! Spark's casts, and its text forms of numbers, dates, JSON and CSV values.
+//!
+//! This crate is internal to Sumber. It lies under both the query engine and the file formats, so
+//! that a function and a reader cannot disagree about a piece of text.
+
+pub mod calendar;
+pub mod cast;
+pub mod datetime;
+pub mod decimal;
+pub mod interval;
+pub mod number;
+mod printer;
+pub mod show;
+mod zone;
+
+pub use zone::Zone;
+
+/// The text without the spaces and control characters around it, as Spark's casts take it.
+fn trim(text: &str) -> &str {
+    text.trim_matches(|c| c <= ' ' || c == '\x7f')
+}
