@@ -1,0 +1,119 @@
+//! A Python `DataSource` class, as the contract's erased traits.
+//!
+//! As in Spark, objects travel between hooks as pickles. Only a reader that is being planned, and
+//! the reader of a running stream, stay in one worker.
+
+mod filters;
+mod foreach;
+mod reader;
+mod stream_reader;
+mod writer;
+
+use std::sync::Arc;
+
+use sumber::erased::{
+    DynReader, DynSource, DynStreamReader, DynStreamWriter, DynWriter, Provider,
+    StreamWriteRequest, WriteRequest,
+};
+use sumber::{Context, DataType, Options, Result, Schema};
+
+use crate::protocol::{Blob, Call, Datum, unexpected};
+use crate::stage::Stage;
+use crate::transport::{Pool, Site};
+pub(crate) use foreach::Foreach;
+
+/// A registered class.
+#[derive(Clone)]
+pub(crate) struct Connector {
+    pool: Arc<Pool>,
+    name: Arc<str>,
+    class: Blob,
+}
+
+impl Connector {
+    pub(crate) fn new(pool: &Arc<Pool>, name: Arc<str>, class: Blob) -> Self {
+        Self { pool: Arc::clone(pool), name, class }
+    }
+
+    fn site(&self, action: &'static str) -> Site {
+        Site::Hook(Arc::clone(&self.name), action)
+    }
+
+    /// Calls a hook in whichever worker is free. `action` completes "Failed to".
+    fn ask(&self, action: &'static str, call: Call, cx: &Context) -> Result<Datum> {
+        self.pool.lease(cx)?.call(call, None, self.site(action), cx)
+    }
+
+    fn stage(&self) -> Stage {
+        Stage::new(&self.pool, &self.name)
+    }
+}
+
+impl Provider for Connector {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Calls nothing yet: the class is instantiated in the same trip as its first hook.
+    fn open(&self, options: &Options, _: &Context) -> Result<Box<dyn DynSource>> {
+        let options = options.iter().map(|(key, value)| Datum::from_iter([key, value])).collect();
+        Ok(Box::new(Source { connector: self.clone(), options, instance: None }))
+    }
+}
+
+/// One `load()` or `save()`.
+#[derive(Clone)]
+struct Source {
+    connector: Connector,
+    options: Datum,
+    /// The `DataSource` as `schema()` left it.
+    instance: Option<Blob>,
+}
+
+impl Source {
+    fn instance(&self) -> Result<Datum> {
+        self.instance.as_ref().map(Datum::from).ok_or_else(unexpected)
+    }
+
+    /// What the host needs to make a writer.
+    fn destination(&self, schema: &Schema, overwrite: bool) -> Datum {
+        let class = (&self.connector.class).into();
+        Datum::List(vec![class, self.options.clone(), schema.into(), overwrite.into()])
+    }
+}
+
+impl DynSource for Source {
+    fn schema(&mut self, given: Option<Schema>, cx: &Context) -> Result<Schema> {
+        let class = (&self.connector.class).into();
+        let arguments = [class, self.options.clone(), given.is_none().into()];
+        let answer = self.connector.ask("create", Call::function("sources.load", arguments), cx)?;
+        let [instance, schema] = answer.parts()?;
+        self.instance = Some(instance.blob()?);
+        match given {
+            Some(given) => Ok(given),
+            None => DataType::from_json_or_ddl(&schema.text()?)?.into_schema(),
+        }
+    }
+
+    fn reader(&self, schema: &Schema, cx: &Context) -> Result<Box<dyn DynReader>> {
+        Ok(Box::new(reader::Reader::new(self, schema, cx)?))
+    }
+
+    fn writer(&self, request: &WriteRequest, cx: &Context) -> Result<Option<Arc<dyn DynWriter>>> {
+        let overwrite = request.plain_overwrite(&self.connector.name)?;
+        Ok(Some(Arc::new(writer::Writer::for_save(self, &request.schema, overwrite, cx)?)))
+    }
+
+    fn stream_reader(&self, schema: &Schema, cx: &Context) -> Result<Box<dyn DynStreamReader>> {
+        Ok(Box::new(stream_reader::StreamReader::new(self, schema, cx)?))
+    }
+
+    fn stream_writer(
+        &self,
+        request: &StreamWriteRequest,
+        _: &Context,
+    ) -> Result<Box<dyn DynStreamWriter>> {
+        let overwrite = request.plain_overwrite(&self.connector.name)?;
+        Ok(Box::new(writer::StreamWriter::new(self, &request.schema, overwrite)))
+    }
+}

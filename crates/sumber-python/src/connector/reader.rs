@@ -1,0 +1,105 @@
+//! A `DataSourceReader`.
+
+use sumber::erased::{DynReader, Opaque};
+use sumber::{Batches, Context, Filter, Result, Schema};
+
+use super::{Connector, Source, filters};
+use crate::protocol::{Blob, Call, Datum, Output, unexpected};
+use crate::stage::Stage;
+use crate::transport::Lease;
+
+const PUSHDOWN: &str = "spark.sql.python.filterPushdown.enabled";
+
+/// What the tasks of a scan or a micro-batch have in common.
+pub(super) struct Tasks {
+    pub(super) stage: Stage,
+    /// Each task gets a copy.
+    pub(super) reader: Blob,
+    /// The classes that the partitions refer to, pickled once for all of them.
+    pub(super) classes: Blob,
+    pub(super) output: Output,
+}
+
+impl Tasks {
+    pub(super) fn read(&self, partition: &[u8], task: &Context) -> Result<Batches> {
+        let arguments = [(&self.reader).into(), (&self.classes).into(), partition.into()];
+        let mut call = Call::function("reading.read", arguments);
+        call.output = Some(self.output.clone());
+        self.stage.produce(call, None, task)
+    }
+}
+
+pub(super) struct Reader {
+    connector: Connector,
+    /// The worker that holds the reader until its partitions are planned.
+    planner: parking_lot::Mutex<Option<Lease>>,
+    tasks: Tasks,
+}
+
+impl Reader {
+    pub(super) fn new(source: &Source, schema: &Schema, cx: &Context) -> Result<Self> {
+        let connector = source.connector.clone();
+        let mut reader = Self {
+            planner: Some(connector.pool.lease(cx)?).into(),
+            tasks: Tasks {
+                stage: connector.stage(),
+                reader: Blob::default(),
+                classes: Blob::default(),
+                output: Output::whole(schema),
+            },
+            connector,
+        };
+        let pushdown: bool = cx.settings().parse(PUSHDOWN)?.unwrap_or(true);
+        let arguments = [source.instance()?, schema.into(), pushdown.into()];
+        reader.plan(Call::keep("reading.Planner", arguments), cx)?;
+        Ok(reader)
+    }
+
+    fn plan(&mut self, call: Call, cx: &Context) -> Result<Datum> {
+        let planner = self.planner.get_mut().as_mut().ok_or_else(unexpected)?;
+        planner.call(call, None, self.connector.site("plan"), cx)
+    }
+}
+
+impl DynReader for Reader {
+    fn push_filters(&mut self, filters: &[Filter], cx: &Context) -> Result<Vec<bool>> {
+        let offers = filters.iter().map(filters::encode).collect();
+        let taken = self.plan(Call::method("push_filters", [offers]), cx)?;
+        taken.list()?.into_iter().map(Datum::flag).collect()
+    }
+
+    /// Whatever the reader makes of it, no task needs to give more rows than the query.
+    fn push_limit(&mut self, limit: usize, cx: &Context) -> Result<()> {
+        self.tasks.output.limit = Some(limit.max(1));
+        self.plan(Call::method("push_limit", [Datum::Count(limit as u64)]), cx).map(drop)
+    }
+
+    /// Always true: what the reader does not leave out, its worker does.
+    fn prune_columns(
+        &mut self,
+        positions: &[usize],
+        required: &Schema,
+        cx: &Context,
+    ) -> Result<bool> {
+        let pruned = self.plan(Call::method("prune_columns", [required.into()]), cx)?.flag()?;
+        let output = &mut self.tasks.output;
+        if pruned {
+            *output = Output { limit: output.limit, ..Output::whole(required) };
+        } else {
+            output.kept = positions.to_vec();
+        }
+        Ok(true)
+    }
+
+    fn partitions(&mut self, cx: &Context) -> Result<Vec<Opaque>> {
+        let planned = self.plan(Call::method("partitions", []), cx);
+        *self.planner.get_mut() = None;
+        let [reader, classes, partitions] = planned?.parts()?;
+        (self.tasks.reader, self.tasks.classes) = (reader.blob()?, classes.blob()?);
+        partitions.list()?.into_iter().map(|each| Ok(Opaque(each.blob()?.0.into()))).collect()
+    }
+
+    fn read(&self, partition: &Opaque, task: &Context) -> Result<Batches> {
+        self.tasks.read(&partition.0, task)
+    }
+}

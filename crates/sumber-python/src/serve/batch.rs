@@ -1,0 +1,77 @@
+//! A batch of a call's input, in whichever form the hook takes it.
+
+use std::ops::Range;
+
+use arrow::array::RecordBatch;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::protocol::Input;
+use crate::to_python::{RowReader, Style, capsules};
+
+#[pyclass(frozen, module = "sumber._native")]
+pub(crate) struct Batch {
+    batch: RecordBatch,
+    input: Input,
+}
+
+impl Batch {
+    pub(super) fn new(batch: RecordBatch, input: Input) -> Self {
+        Self { batch, input }
+    }
+
+    fn iterate(&self, py: Python<'_>, named: bool) -> PyResult<Rows> {
+        let reader = RowReader::new(py, &self.input.schema, self.batch.columns(), Style::Local)?;
+        Ok(Rows { reader, places: 0..self.batch.num_rows(), named })
+    }
+}
+
+#[pymethods]
+impl Batch {
+    fn __len__(&self) -> usize {
+        self.batch.num_rows()
+    }
+
+    /// An iterator of `Row`s.
+    fn rows(&self, py: Python<'_>) -> PyResult<Rows> {
+        self.iterate(py, true)
+    }
+
+    /// An iterator of plain tuples.
+    fn tuples(&self, py: Python<'_>) -> PyResult<Rows> {
+        self.iterate(py, false)
+    }
+
+    /// The protocol lets a producer ignore the schema that is requested.
+    #[pyo3(signature = (requested_schema=None))]
+    fn __arrow_c_array__<'py>(
+        &self,
+        py: Python<'py>,
+        #[allow(unused_variables)] requested_schema: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        capsules(py, &self.batch, &self.input.schema, &self.input.zone)
+    }
+}
+
+/// Makes each row as it is asked for, so that the one before is usually freed by then.
+#[pyclass(module = "sumber._native")]
+struct Rows {
+    reader: RowReader,
+    places: Range<usize>,
+    named: bool,
+}
+
+#[pymethods]
+impl Rows {
+    fn __iter__(this: PyRef<'_, Self>) -> PyRef<'_, Self> {
+        this
+    }
+
+    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let make = |place| match self.named {
+            true => self.reader.row(py, place),
+            false => self.reader.tuple(py, place).map(Bound::into_any),
+        };
+        self.places.next().map(make).transpose()
+    }
+}

@@ -1,0 +1,131 @@
+//! The worker's end of the channel, with its flow control. Its methods block, so call them
+//! detached from the interpreter.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use arrow::array::RecordBatch;
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::protocol::Message;
+use crate::transport::{Channel, Received};
+
+/// How many batches may be sent that the caller has not taken.
+const WINDOW: usize = 3;
+
+pub(super) struct Port {
+    state: Mutex<State>,
+    /// Counts the finished calls. An iterator that a hook has kept must not reach the next call.
+    call: AtomicU64,
+}
+
+struct State {
+    channel: Channel,
+    untaken: usize,
+    /// Whether a `Pull` is still to be answered.
+    pulling: bool,
+    input_ended: bool,
+}
+
+impl State {
+    /// The next thing that is not a receipt.
+    fn receive(&mut self) -> io::Result<Received> {
+        loop {
+            match self.channel.receive()? {
+                Received::Message(Message::Taken) => self.untaken = self.untaken.saturating_sub(1),
+                other => return Ok(other),
+            }
+        }
+    }
+
+    fn pull(&mut self) -> io::Result<()> {
+        if !self.pulling {
+            self.channel.send(Message::Pull)?;
+            self.pulling = true;
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self) -> io::Result<Option<RecordBatch>> {
+        let answer = self.receive()?;
+        self.pulling = false;
+        match answer {
+            Received::Batch(batch) => Ok(Some(batch)),
+            Received::Message(Message::End) => Ok(None),
+            Received::Message(_) => Err(ErrorKind::InvalidData.into()),
+        }
+    }
+}
+
+impl Port {
+    pub(super) fn new(socket: UnixStream) -> Self {
+        let channel = Channel::new(Arc::new(socket));
+        let state = State { channel, untaken: 0, pulling: false, input_ended: false };
+        Self { state: Mutex::new(state), call: AtomicU64::new(0) }
+    }
+
+    /// The number of the call that is running.
+    pub(super) fn call(&self) -> u64 {
+        self.call.load(Ordering::Acquire)
+    }
+
+    fn during(&self, call: u64) -> io::Result<MutexGuard<'_, State>> {
+        // Checked first too, since the lock is held while the worker waits for a call.
+        let state = (self.call() == call).then(|| self.state.lock());
+        state.filter(|_| self.call() == call).ok_or_else(|| io::Error::other("the task has ended"))
+    }
+
+    pub(super) fn next_message(&self) -> io::Result<Message> {
+        match self.state.lock().receive()? {
+            Received::Message(message) => Ok(message),
+            Received::Batch(_) => Err(ErrorKind::InvalidData.into()),
+        }
+    }
+
+    pub(super) fn descriptor(&self) -> io::Result<OwnedFd> {
+        self.state.lock().channel.descriptor()
+    }
+
+    /// The next batch of the input. With `ahead`, it also asks for the one after.
+    pub(super) fn take(&self, call: u64, ahead: bool) -> io::Result<Option<RecordBatch>> {
+        let mut state = self.during(call)?;
+        if state.input_ended {
+            return Ok(None);
+        }
+        state.pull()?;
+        let batch = state.answer()?;
+        state.input_ended = batch.is_none();
+        if ahead && batch.is_some() {
+            state.pull()?;
+        }
+        Ok(batch)
+    }
+
+    /// Sends a batch of the output, once the caller has room for it.
+    pub(super) fn give(&self, call: u64, batch: &RecordBatch) -> io::Result<()> {
+        let mut state = self.during(call)?;
+        if state.untaken >= WINDOW {
+            let Received::Message(Message::Taken) = state.channel.receive()? else {
+                return Err(ErrorKind::InvalidData.into());
+            };
+            state.untaken -= 1;
+        }
+        state.channel.send_batch(batch)?;
+        state.untaken += 1;
+        Ok(())
+    }
+
+    pub(super) fn finish_call(&self, reply: Message) -> io::Result<()> {
+        let mut state = self.state.lock();
+        self.call.fetch_add(1, Ordering::Release);
+        // The caller may be sending, and a long reply would then block both ends.
+        if state.pulling {
+            state.answer()?;
+        }
+        state.input_ended = false;
+        state.channel.send(reply)
+    }
+}

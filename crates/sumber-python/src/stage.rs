@@ -1,0 +1,84 @@
+//! The tasks of one scan, write or function.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use sumber::{Batches, Context, Result, Schema};
+
+use crate::protocol::{Call, Datum, Input, Task};
+use crate::transport::{Pool, Site};
+
+const RECORDS_PER_BATCH: &str = "spark.sql.execution.arrow.maxRecordsPerBatch";
+
+pub(crate) struct Stage {
+    pool: Arc<Pool>,
+    /// The connector or function.
+    name: Arc<str>,
+    id: u64,
+    batch_id: Option<u64>,
+}
+
+impl Stage {
+    pub(crate) fn new(pool: &Arc<Pool>, name: &Arc<str>) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT.fetch_add(1, Ordering::Relaxed);
+        Self { pool: Arc::clone(pool), name: Arc::clone(name), id, batch_id: None }
+    }
+
+    /// The same stage, as part of a micro-batch.
+    pub(crate) fn in_batch(self, batch_id: u64) -> Self {
+        Self { batch_id: Some(batch_id), ..self }
+    }
+
+    /// Runs a task that gives rows, and perhaps takes some.
+    pub(crate) fn produce(
+        &self,
+        mut call: Call,
+        input: Option<(&Schema, Batches)>,
+        task: &Context,
+    ) -> Result<Batches> {
+        let rows = input.map(|(schema, rows)| feed(&mut call, schema, rows, task)).transpose()?;
+        let site = self.place(&mut call, task);
+        self.pool.lease(task)?.stream(call, rows, site, task)
+    }
+
+    /// Runs a task that takes rows, and gives one result.
+    pub(crate) fn consume(
+        &self,
+        mut call: Call,
+        schema: &Schema,
+        rows: Batches,
+        task: &Context,
+    ) -> Result<Datum> {
+        let rows = feed(&mut call, schema, rows, task)?;
+        let site = self.place(&mut call, task);
+        self.pool.lease(task)?.call(call, Some(rows), site, task)
+    }
+
+    fn place(&self, call: &mut Call, task: &Context) -> Site {
+        // Connectors put it in file names, so no two tasks of a process may share one.
+        static ATTEMPTS: AtomicU64 = AtomicU64::new(0);
+        let (partition, attempt) = (task.partition(), ATTEMPTS.fetch_add(1, Ordering::Relaxed));
+        call.task = Some(Task { stage: self.id, partition, attempt, batch_id: self.batch_id });
+        Site::Task(Arc::clone(&self.name), partition)
+    }
+}
+
+/// Declares the input of a call, and cuts it into batches of the size that the user allows. Python
+/// code never sees an empty one.
+fn feed(call: &mut Call, schema: &Schema, rows: Batches, task: &Context) -> Result<Batches> {
+    let zone = task.settings().time_zone().to_owned();
+    call.input = Some(Input { schema: schema.clone(), zone, ahead: call.output.is_none() });
+    let most = task.settings().parse::<i64>(RECORDS_PER_BATCH)?.unwrap_or(10_000);
+    let most = usize::try_from(most).ok().filter(|&most| most > 0).unwrap_or(usize::MAX);
+    Ok(Box::new(rows.flat_map(move |batch| -> Batches {
+        match batch {
+            Ok(batch) => Box::new(
+                (0..batch.num_rows())
+                    .step_by(most)
+                    .map(move |start| Ok(batch.slice(start, most.min(batch.num_rows() - start)))),
+            ),
+            Err(error) => Box::new(std::iter::once(Err(error))),
+        }
+    })))
+}

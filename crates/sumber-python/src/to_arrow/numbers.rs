@@ -1,0 +1,136 @@
+//! Booleans, integers and floating-point numbers.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, ArrowPrimitiveType, BooleanArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::datatypes::{Float32Type, Float64Type};
+use arrow::error::ArrowError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyFloat, PyInt};
+
+use super::primitive::{Convert, Converted};
+use super::{Column, Misfit, Outcome};
+
+#[derive(Default)]
+pub(super) struct Booleans(Vec<bool>);
+
+impl Column for Booleans {
+    fn push(&mut self, value: &Bound<'_, PyAny>, _: &mut usize) -> Result<Outcome, Misfit> {
+        self.0.push(match value.cast_exact::<PyBool>() {
+            Ok(exact) => exact.is_true(),
+            // This takes NumPy's booleans, and no numbers.
+            Err(_) => value.extract().map_err(|_| Misfit::new("Yield a bool or None"))?,
+        });
+        Ok(Outcome::Stored)
+    }
+
+    fn pad(&mut self) {
+        self.0.push(false);
+    }
+
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef, ArrowError> {
+        let bits = BooleanBuffer::collect_bool(self.0.len(), |place| self.0[place]);
+        self.0.clear();
+        Ok(Arc::new(BooleanArray::new(bits, nulls)))
+    }
+}
+
+pub(super) struct Integers<T>(PhantomData<fn() -> T>);
+
+impl<T> Integers<T> {
+    pub(super) fn new() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: ArrowPrimitiveType<Native: TryFrom<i64>>> Convert for Integers<T> {
+    type Arrow = T;
+
+    #[inline]
+    fn convert(&mut self, value: &Bound<'_, PyAny>) -> Converted<Self> {
+        integer(value, "Yield an int or None").map(Some)
+    }
+}
+
+/// The value as an integer of some width. `advice` is for a value that is no number at all.
+#[inline]
+pub(super) fn integer<N: TryFrom<i64>>(
+    value: &Bound<'_, PyAny>,
+    advice: &str,
+) -> Result<N, Misfit> {
+    let wide = if value.is_exact_instance_of::<PyInt>() {
+        value.extract::<i64>().ok()
+    } else {
+        truncated(value).ok_or_else(|| Misfit::new(advice))?.extract::<i64>().ok()
+    };
+    wide.and_then(|wide| N::try_from(wide).ok()).ok_or_else(out_of_range)
+}
+
+/// Any number but a boolean, without its fraction. Text has neither method.
+fn truncated<'py>(value: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
+    let py = value.py();
+    if value.is_instance_of::<PyBool>() {
+        return None;
+    }
+    let whole = value.call_method0(intern!(py, "__index__"));
+    whole.or_else(|_| value.call_method0(intern!(py, "__int__"))).ok()
+}
+
+#[cold]
+pub(super) fn out_of_range() -> Misfit {
+    Misfit::new("It is out of the type's range")
+}
+
+pub(super) struct Floats;
+
+impl Convert for Floats {
+    type Arrow = Float32Type;
+
+    #[inline]
+    fn convert(&mut self, value: &Bound<'_, PyAny>) -> Converted<Self> {
+        Ok(Some(floating(value, f32::MANTISSA_DIGITS)? as f32))
+    }
+}
+
+pub(super) struct Doubles;
+
+impl Convert for Doubles {
+    type Arrow = Float64Type;
+
+    #[inline]
+    fn convert(&mut self, value: &Bound<'_, PyAny>) -> Converted<Self> {
+        floating(value, f64::MANTISSA_DIGITS).map(Some)
+    }
+}
+
+#[inline]
+fn floating(value: &Bound<'_, PyAny>, digits: u32) -> Result<f64, Misfit> {
+    match value.cast_exact::<PyFloat>() {
+        Ok(exact) => Ok(exact.value()),
+        Err(_) => coerce_floating(value, digits),
+    }
+}
+
+fn coerce_floating(value: &Bound<'_, PyAny>, digits: u32) -> Result<f64, Misfit> {
+    let py = value.py();
+    if let Ok(float) = value.cast::<PyFloat>() {
+        return Ok(float.value());
+    }
+    if value.is_instance_of::<PyInt>() || value.hasattr(intern!(py, "__index__"))? {
+        return match value.extract::<i64>() {
+            Ok(whole) if whole.unsigned_abs() <= 1 << digits => Ok(whole as f64),
+            _ => Err(Misfit::new("An int this large may be rounded: yield a float to accept that")),
+        };
+    }
+    // A `Decimal` has `__float__` too, and Spark refuses it.
+    let from_numpy = value.get_type().module()? == "numpy";
+    let number = from_numpy.then(|| value.extract().ok()).flatten();
+    number.ok_or_else(|| Misfit::new("Yield a float or None"))
+}

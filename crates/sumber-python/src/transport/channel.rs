@@ -1,0 +1,124 @@
+//! One end of the connection between a caller and a worker.
+//!
+//! A frame is the length of its head, the head, and then the bytes of a batch if it is a small one.
+
+use std::io::{self, BufReader, Read};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::buffer::{Buffer, MutableBuffer};
+use arrow::ipc::reader::StreamDecoder;
+use arrow::ipc::writer::StreamEncoder;
+use serde::{Deserialize, Serialize};
+
+use super::segments::{Inbox, Outbox, Placement};
+use super::socket::{self, Receiver};
+use crate::protocol::Message;
+
+/// A smaller batch goes through the socket, whose buffer holds several of them.
+const SHARED_FROM: usize = 32 << 10;
+const PREFIX: usize = size_of::<u64>();
+
+#[derive(Serialize, Deserialize)]
+struct Head {
+    /// The segments of the other end that it may fill again.
+    returned: u8,
+    content: Content,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Content {
+    Message(Message),
+    BatchFollows(usize),
+    BatchShared(Placement),
+}
+
+pub(crate) enum Received {
+    Message(Message),
+    Batch(RecordBatch),
+}
+
+pub(crate) struct Channel {
+    socket: Arc<UnixStream>,
+    incoming: BufReader<Receiver>,
+    outbox: Outbox,
+    inbox: Inbox,
+}
+
+impl Channel {
+    pub(crate) fn new(socket: Arc<UnixStream>) -> Self {
+        let incoming = BufReader::new(Receiver::new(Arc::clone(&socket)));
+        Self { socket, incoming, outbox: Outbox::default(), inbox: Inbox::default() }
+    }
+
+    pub(crate) fn send(&mut self, message: Message) -> io::Result<()> {
+        self.send_with(message, &[])
+    }
+
+    /// The other end takes the descriptors with [`Self::descriptor`].
+    pub(crate) fn send_with(
+        &mut self,
+        message: Message,
+        descriptors: &[BorrowedFd<'_>],
+    ) -> io::Result<()> {
+        self.write(Content::Message(message), &[], descriptors)
+    }
+
+    /// Each batch is an Arrow stream of its own, so that the ends share no state about schemas.
+    pub(crate) fn send_batch(&mut self, batch: &RecordBatch) -> io::Result<()> {
+        let mut encoder = StreamEncoder::try_new(batch.schema_ref()).map_err(io::Error::other)?;
+        let parts = encoder.encode(batch).map_err(io::Error::other)?;
+        let len = parts.iter().map(Buffer::len).sum();
+        if len < SHARED_FROM {
+            return self.write(Content::BatchFollows(len), &parts, &[]);
+        }
+        let (placement, file) = self.outbox.place(&parts, len)?;
+        let descriptor = file.as_ref().map(AsFd::as_fd);
+        self.write(Content::BatchShared(placement), &[], descriptor.as_slice())
+    }
+
+    fn write(
+        &mut self,
+        content: Content,
+        body: &[Buffer],
+        descriptors: &[BorrowedFd<'_>],
+    ) -> io::Result<()> {
+        let head = Head { returned: self.inbox.returned(), content };
+        let mut frame = postcard::to_extend(&head, vec![0; PREFIX]).map_err(io::Error::other)?;
+        let len = (frame.len() - PREFIX) as u64;
+        frame[..PREFIX].copy_from_slice(&len.to_le_bytes());
+        body.iter().for_each(|part| frame.extend_from_slice(part));
+        socket::send(&self.socket, &frame, descriptors)
+    }
+
+    pub(crate) fn receive(&mut self) -> io::Result<Received> {
+        let mut prefix = [0; PREFIX];
+        self.incoming.read_exact(&mut prefix)?;
+        let (len, mut head) = (u64::from_le_bytes(prefix), Vec::new());
+        if (&mut self.incoming).take(len).read_to_end(&mut head)? as u64 != len {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        let Head { returned, content } = postcard::from_bytes(&head).map_err(io::Error::other)?;
+        self.outbox.reclaim(returned);
+        let mut stream = match content {
+            Content::Message(message) => return Ok(Received::Message(message)),
+            Content::BatchFollows(len) => {
+                let mut aligned = MutableBuffer::from_len_zeroed(len);
+                self.incoming.read_exact(&mut aligned)?;
+                aligned.into()
+            }
+            Content::BatchShared(placement) => {
+                let new = placement.is_new.then(|| self.descriptor()).transpose()?;
+                self.inbox.open(placement, new)?
+            }
+        };
+        let batch = StreamDecoder::new().decode(&mut stream).map_err(io::Error::other)?;
+        batch.map(Received::Batch).ok_or_else(|| io::ErrorKind::InvalidData.into())
+    }
+
+    pub(crate) fn descriptor(&mut self) -> io::Result<OwnedFd> {
+        self.incoming.get_mut().descriptor()
+    }
+}

@@ -1,0 +1,199 @@
+//! The caller's side of a call.
+
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use sumber::{Batches, Cancel, CancelGuard, Context, Error, Result};
+
+use super::channel::Received;
+use super::pool::{Pool, Worker};
+use super::site::Site;
+use crate::protocol::{Call, Datum, Message, Target, unexpected};
+
+/// The use of one worker. Dropped between calls, it gives the worker back; during one, it kills it.
+pub(crate) struct Lease {
+    pool: Arc<Pool>,
+    /// `None` once it has been killed.
+    worker: Option<Worker>,
+    most_idle: usize,
+    running: Option<Running>,
+}
+
+struct Running {
+    site: Site,
+    input: Option<Batches>,
+    cancel: Cancel,
+    kill_on_cancel: CancelGuard,
+}
+
+/// What a call does next.
+pub(crate) enum Step {
+    Batch(RecordBatch),
+    Done(Datum),
+}
+
+impl Lease {
+    pub(super) fn new(pool: Arc<Pool>, worker: Worker, most_idle: usize) -> Self {
+        Self { pool, worker: Some(worker), most_idle, running: None }
+    }
+
+    /// Whether the worker, and the object that it keeps, are still there.
+    pub(crate) fn is_alive(&self) -> bool {
+        self.worker.is_some()
+    }
+
+    /// Makes a call that gives no rows.
+    pub(crate) fn call(
+        &mut self,
+        call: Call,
+        input: Option<Batches>,
+        site: Site,
+        cx: &Context,
+    ) -> Result<Datum> {
+        self.start(call, input, site, cx)?;
+        match self.step()? {
+            Step::Done(result) => Ok(result),
+            Step::Batch(_) => Err(unexpected()),
+        }
+    }
+
+    /// Makes a call that gives rows, as they are pulled.
+    pub(crate) fn stream(
+        mut self,
+        call: Call,
+        input: Option<Batches>,
+        site: Site,
+        cx: &Context,
+    ) -> Result<Batches> {
+        let limit = call.output.as_ref().and_then(|output| output.limit);
+        self.start(call, input, site, cx)?;
+        let (mut lease, mut rows) = (Some(self), 0);
+        Ok(Box::new(std::iter::from_fn(move || {
+            let mut current = lease.take()?;
+            let batch = match current.step() {
+                Ok(Step::Batch(batch)) => batch,
+                Ok(Step::Done(_)) => return None,
+                Err(error) => return Some(Err(error)),
+            };
+            rows += batch.num_rows();
+            if limit.is_some_and(|limit| rows >= limit) {
+                // Nobody pulls again, and the worker is worth keeping: see the call out now.
+                return Some(current.step().map(|_| batch));
+            }
+            lease = Some(current);
+            Some(Ok(batch))
+        })))
+    }
+
+    /// Sends a call. Its outcome comes from [`Self::step`].
+    pub(crate) fn start(
+        &mut self,
+        call: Call,
+        input: Option<Batches>,
+        site: Site,
+        cx: &Context,
+    ) -> Result<()> {
+        cx.cancel().check()?;
+        let worker = self.worker.as_mut().ok_or_else(|| site.crashed(None))?;
+        let handle = Arc::clone(&worker.handle);
+        let kill_on_cancel = cx.cancel().on_cancel(move || {
+            handle.end();
+        });
+        self.running = Some(Running { site, input, cancel: cx.cancel().clone(), kill_on_cancel });
+        let environment = self.pool.environment();
+        let is_current = worker.environment.as_ref().is_some_and(|e| Arc::ptr_eq(e, &environment));
+        let mut sent = Ok(());
+        if !is_current && worker.handle.is_process() && call.target != Target::Method {
+            let outputs = environment.outputs();
+            let message = Message::Adopt(Datum::List(vec![
+                environment.to_datum(),
+                Datum::Bool(!outputs.is_empty()),
+            ]));
+            sent = worker.channel.send_with(message, &outputs);
+            worker.environment = Some(environment);
+        }
+        let sent = sent.and_then(|()| worker.channel.send(Message::Call(Box::new(call))));
+        sent.map_err(|cause| self.lost(&cause))
+    }
+
+    /// Feeds the call its input until it has something to say.
+    pub(crate) fn step(&mut self) -> Result<Step> {
+        loop {
+            let (Some(worker), Some(running)) = (&mut self.worker, &mut self.running) else {
+                return Err(unexpected());
+            };
+            let sent = match worker.channel.receive() {
+                Ok(Received::Batch(batch)) => {
+                    // A worker that has died since is found out by the next step.
+                    worker.channel.send(Message::Taken).ok();
+                    return Ok(Step::Batch(batch));
+                }
+                Ok(Received::Message(Message::Pull)) => {
+                    match running.input.as_mut().and_then(Iterator::next) {
+                        Some(Ok(batch)) => worker.channel.send_batch(&batch),
+                        Some(Err(error)) => return Err(self.abandon(error)),
+                        None => worker.channel.send(Message::End),
+                    }
+                }
+                Ok(Received::Message(Message::Done(result))) => {
+                    self.finish();
+                    return Ok(Step::Done(result));
+                }
+                Ok(Received::Message(Message::Failed(failure))) => {
+                    let error = running.site.failed(failure);
+                    self.finish();
+                    return Err(error);
+                }
+                Ok(Received::Message(_)) => return Err(self.abandon(unexpected())),
+                Err(cause) => Err(cause),
+            };
+            sent.map_err(|cause| self.lost(&cause))?;
+        }
+    }
+
+    fn finish(&mut self) {
+        if let Some(Running { cancel, kill_on_cancel, .. }) = self.running.take() {
+            // In this order: a signal raised before the guard went may yet kill the worker.
+            drop(kill_on_cancel);
+            if cancel.is_cancelled() {
+                self.kill();
+            }
+        }
+    }
+
+    fn kill(&mut self) -> Option<std::process::ExitStatus> {
+        self.worker.take()?.handle.end()
+    }
+
+    fn abandon(&mut self, error: Error) -> Error {
+        self.kill();
+        self.running = None;
+        error
+    }
+
+    /// The error for a connection that failed.
+    fn lost(&mut self, cause: &io::Error) -> Error {
+        let status = self.kill();
+        match (self.running.take(), cause.kind()) {
+            (None, _) => unexpected(),
+            (Some(running), _) if running.cancel.is_cancelled() => Error::cancelled(),
+            (
+                Some(running),
+                ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe | ErrorKind::ConnectionReset,
+            ) => running.site.crashed(status),
+            (Some(running), _) => running.site.broken(cause),
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if self.running.is_some() {
+            self.kill();
+        }
+        if let Some(worker) = self.worker.take() {
+            self.pool.put_back(worker, self.most_idle);
+        }
+    }
+}

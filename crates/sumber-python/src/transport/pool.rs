@@ -1,0 +1,168 @@
+//! The workers of a process.
+
+use std::ffi::OsString;
+use std::io;
+use std::net::Shutdown;
+use std::os::fd::IntoRawFd;
+use std::os::unix::net::UnixStream;
+use std::process::ExitStatus;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pyo3::prelude::*;
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, recv};
+use sumber::{Context, Error, ErrorClass, Result};
+
+use super::channel::Channel;
+use super::environment::Environment;
+use super::lease::Lease;
+use super::server::{Process, Server};
+
+/// Runs Python code on threads of the caller's process, where debuggers and mocks reach it.
+const INLINE: &str = "spark.sumber.inline";
+/// A task may hold a worker each for its source, its functions and its sink.
+const IDLE_PER_TASK: usize = 4;
+
+/// Reuses workers, and starts one whenever none is idle: waiting for one could deadlock a task
+/// that already holds another.
+pub(crate) struct Pool {
+    python: OsString,
+    environment: Mutex<Arc<Environment>>,
+    server: Mutex<Arc<Server>>,
+    idle: Mutex<Vec<Worker>>,
+}
+
+pub(super) struct Worker {
+    pub(super) channel: Channel,
+    pub(super) handle: Arc<Handle>,
+    /// The environment that it was last given.
+    pub(super) environment: Option<Arc<Environment>>,
+}
+
+/// What another thread needs to stop a worker.
+pub(super) struct Handle {
+    socket: Arc<UnixStream>,
+    /// `None` for a thread.
+    process: Option<Process>,
+}
+
+impl Handle {
+    /// Wakes whoever waits for the worker, and kills it. A thread cannot be killed: it ends when it
+    /// next gives or takes rows.
+    pub(super) fn end(&self) -> Option<ExitStatus> {
+        let status = self.process.as_ref().and_then(Process::end);
+        self.socket.shutdown(Shutdown::Both).ok();
+        status
+    }
+
+    pub(super) fn is_process(&self) -> bool {
+        self.process.is_some()
+    }
+
+    /// An idle worker says nothing, so anything to read is the end of its socket.
+    fn is_alive(&self) -> bool {
+        let peeked = recv(&*self.socket, &mut [0_u8; 1], RecvFlags::PEEK | RecvFlags::DONTWAIT);
+        matches!(peeked, Err(Errno::AGAIN))
+    }
+}
+
+impl Worker {
+    fn new(socket: UnixStream, process: Option<Process>) -> Self {
+        let socket = Arc::new(socket);
+        let channel = Channel::new(Arc::clone(&socket));
+        Self { channel, handle: Arc::new(Handle { socket, process }), environment: None }
+    }
+}
+
+impl Pool {
+    pub(crate) fn start(py: Python<'_>) -> PyResult<Arc<Self>> {
+        let python: OsString = py.import("sys")?.getattr("executable")?.extract()?;
+        let environment = Environment::capture(py)?;
+        Ok(Arc::new(Self {
+            server: Mutex::new(Server::start(&python, &environment)?),
+            python,
+            environment: Mutex::new(Arc::new(environment)),
+            idle: Mutex::default(),
+        }))
+    }
+
+    /// Takes note of the caller's environment, for the calls that follow.
+    pub(crate) fn refresh(&self, py: Python<'_>) -> PyResult<()> {
+        let now = Environment::capture(py)?;
+        let mut known = self.environment.lock();
+        if **known != now {
+            *known = Arc::new(now);
+        }
+        Ok(())
+    }
+
+    pub(super) fn environment(&self) -> Arc<Environment> {
+        Arc::clone(&self.environment.lock())
+    }
+
+    /// A worker for the holder alone, until the lease is dropped.
+    pub(crate) fn lease(self: &Arc<Self>, cx: &Context) -> Result<Lease> {
+        cx.cancel().check()?;
+        let worker = match cx.settings().parse(INLINE)? {
+            Some(true) => start_thread(),
+            _ => self.reuse().map_or_else(|| self.fork(), Ok),
+        };
+        let worker = worker.map_err(|cause| {
+            let message = format!("Cannot start a Python worker: {cause}.");
+            Error::new(ErrorClass::Execution, "PYTHON_WORKER_START_FAILED", message)
+        })?;
+        let most_idle = cx.settings().tasks()?.saturating_mul(IDLE_PER_TASK);
+        Ok(Lease::new(Arc::clone(self), worker, most_idle))
+    }
+
+    /// The latest worker first, since it has the most imported.
+    fn reuse(&self) -> Option<Worker> {
+        let now = self.environment();
+        // Under another `sys.path`, a module that it has imported may no longer be the caller's.
+        let fits = |worker: &Worker| {
+            worker.environment.as_ref().is_none_or(|then| then.path == now.path)
+                && worker.handle.is_alive()
+        };
+        std::iter::from_fn(|| self.idle.lock().pop()).find(fits)
+    }
+
+    pub(super) fn put_back(&self, worker: Worker, most_idle: usize) {
+        let mut idle = self.idle.lock();
+        if worker.handle.is_process() && idle.len() < most_idle {
+            idle.push(worker);
+        }
+    }
+
+    fn fork(&self) -> io::Result<Worker> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let mut server = self.server.lock();
+        let process = server.fork(&theirs).or_else(|_| {
+            // Something may have killed the server.
+            *server = Server::start(&self.python, &self.environment())?;
+            server.fork(&theirs)
+        });
+        let process = process.map_err(|cause| match cause.kind() {
+            io::ErrorKind::UnexpectedEof
+            | io::ErrorKind::BrokenPipe
+            | io::ErrorKind::ConnectionReset => {
+                let python = self.python.display();
+                io::Error::other(format!("`{python} -m sumber._host` failed, and printed why"))
+            }
+            _ => cause,
+        })?;
+        Ok(Worker::new(ours, Some(process)))
+    }
+}
+
+/// A new thread each time, so that it has the trace function that is set at that time.
+fn start_thread() -> io::Result<Worker> {
+    let (ours, theirs) = UnixStream::pair()?;
+    let start = |py: Python<'_>| {
+        let inline = py.import("sumber._host.inline")?;
+        inline.call_method1("start", (theirs.into_raw_fd(),)).map(drop)
+    };
+    let started = Python::try_attach(|py| start(py).map_err(|cause| cause.to_string()));
+    started.unwrap_or_else(|| Err("Python is shutting down".into())).map_err(io::Error::other)?;
+    Ok(Worker::new(ours, None))
+}

@@ -1,0 +1,90 @@
+//! The caller's handle on the fork server, which is `sumber/_host/server.py`.
+//!
+//! Only the server signals and reaps workers, so a process id is never used after it was freed.
+
+use std::ffi::OsStr;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::environment::Environment;
+use super::socket;
+
+/// A request is a process id to end, or this to start a worker.
+const START: i32 = 0;
+
+pub(super) struct Server {
+    control: Mutex<UnixStream>,
+    process: Child,
+}
+
+impl Server {
+    /// Returns at once, while the server is still importing.
+    pub(super) fn start(python: &OsStr, environment: &Environment) -> io::Result<Arc<Self>> {
+        let (control, theirs) = UnixStream::pair()?;
+        let joinable = |entry: &&_| std::env::join_paths([entry]).is_ok();
+        let path = std::env::join_paths(environment.path.iter().filter(joinable));
+        let mut command = Command::new(python);
+        command
+            .args(["-P", "-m", "sumber._host"])
+            .env("PYTHONPATH", path.map_err(io::Error::other)?)
+            .stdin(OwnedFd::from(theirs))
+            // Out of the terminal's foreground group, so that Ctrl-C reaches the caller alone.
+            .process_group(0);
+        if std::env::var_os("PYTHONHASHSEED").is_none() {
+            // As in Spark, `hash` must agree between tasks.
+            command.env("PYTHONHASHSEED", "0");
+        }
+        Ok(Arc::new(Self { control: Mutex::new(control), process: command.spawn()? }))
+    }
+
+    /// Starts a worker that serves the other end of a socket.
+    pub(super) fn fork(self: &Arc<Self>, socket: &UnixStream) -> io::Result<Process> {
+        match self.ask(START, &[socket.as_fd()])? {
+            id @ 1.. => Ok(Process { server: Arc::clone(self), id, status: OnceLock::new() }),
+            code => Err(io::Error::from_raw_os_error(code.saturating_neg())),
+        }
+    }
+
+    fn ask(&self, request: i32, descriptors: &[BorrowedFd<'_>]) -> io::Result<i32> {
+        let mut control = self.control.lock();
+        socket::send(&control, &request.to_le_bytes(), descriptors)?;
+        let mut answer = [0; 4];
+        control.read_exact(&mut answer)?;
+        Ok(i32::from_le_bytes(answer))
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // Every worker holds its server, so there is none left.
+        if self.process.kill().is_ok() {
+            self.process.wait().ok();
+        }
+    }
+}
+
+/// A worker process. Dropping it kills the worker.
+pub(super) struct Process {
+    server: Arc<Server>,
+    id: i32,
+    status: OnceLock<Option<ExitStatus>>,
+}
+
+impl Process {
+    /// Kills the worker and whatever it started, waits for it, and says how it ended.
+    pub(super) fn end(&self) -> Option<ExitStatus> {
+        *self.status.get_or_init(|| self.server.ask(self.id, &[]).ok().map(ExitStatus::from_raw))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.end();
+    }
+}

@@ -1,0 +1,65 @@
+//! Where a call stands in a query, which decides how its failure is reported.
+
+use std::fmt::{self, Display};
+use std::process::ExitStatus;
+use std::sync::Arc;
+
+use sumber::{Error, ErrorClass};
+
+use crate::protocol::Failure;
+
+#[derive(Clone)]
+pub(crate) enum Site {
+    /// A hook of this connector that runs outside the tasks, and what it was to do.
+    Hook(Arc<str>, &'static str),
+    /// A task of this connector or function, and its partition.
+    Task(Arc<str>, usize),
+}
+
+impl Site {
+    /// Spark raises `AnalysisException` for a hook, and `PythonException` for a task.
+    pub(super) fn failed(&self, Failure { condition, text }: Failure) -> Error {
+        match (self, condition) {
+            (Self::Hook(name, action), condition) => {
+                let text = match condition {
+                    Some(condition) => format!("[{condition}] {text}"),
+                    None => text,
+                };
+                let message = format!("Failed to {action} Python data source {name}: {text}");
+                Error::analysis("PYTHON_DATA_SOURCE_ERROR", message)
+                    .with_parameter("action", action)
+            }
+            (Self::Task(..), Some(condition)) => {
+                // A misfit's message goes on with its row.
+                let joint = if text.starts_with("row ") { "," } else { ":" };
+                Error::new(ErrorClass::Python, condition, format!("{self}{joint} {text}"))
+            }
+            (Self::Task(..), None) => {
+                Error::new(ErrorClass::Python, "PYTHON_EXCEPTION", format!("{self}: {text}"))
+            }
+        }
+    }
+
+    pub(super) fn crashed(&self, status: Option<ExitStatus>) -> Error {
+        let how = status.map(|status| format!(" ({status})")).unwrap_or_default();
+        let message = format!(
+            "{self}: the Python worker exited unexpectedly{how}. Look for a crash in a native \
+             library, a call of os._exit, or a lack of memory."
+        );
+        Error::new(ErrorClass::Execution, "PYTHON_WORKER_EXITED", message)
+    }
+
+    pub(super) fn broken(&self, cause: impl Display) -> Error {
+        let message = format!("{self}: cannot exchange data with the Python worker: {cause}");
+        Error::new(ErrorClass::Execution, "IO_ERROR", message)
+    }
+}
+
+impl Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Hook(name, action) => write!(f, "Failed to {action} Python data source {name}"),
+            Self::Task(name, partition) => write!(f, "{name}, partition {partition}"),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+"""Takes the calls of one connection to the functions that they name."""
+
+import functools
+import importlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from sumber._host import errors, tasks
+from sumber._host.environment import Environment, Snapshot
+from sumber.compat import ddl, draft
+
+
+class Host:
+    """`publish` makes a task's context current. Only a worker process has an `environment`."""
+
+    describe = staticmethod(errors.describe)
+
+    def __init__(self, publish: tasks.Publish, environment: Environment | None = None) -> None:
+        ddl.install()
+        draft.install()
+        self._publish = publish
+        self._environment = environment
+        self._kept: object = None
+
+    def adopt(self, snapshot: Snapshot) -> None:
+        if self._environment:
+            self._environment.adopt(snapshot)
+
+    def function(self, name: str, arguments: list[Any], task: tasks.Task | None) -> object:
+        self._kept = None
+        if self._environment:
+            self._environment.restore()
+        return self._run(_find(name), arguments, task)
+
+    def keep(self, name: str, arguments: list[Any], task: tasks.Task | None) -> None:
+        self._kept = self.function(name, arguments, task)
+
+    def method(self, name: str, arguments: list[Any], task: tasks.Task | None) -> object:
+        return self._run(getattr(self._kept, name), arguments, task)
+
+    def _run(
+        self, function: Callable[..., object], arguments: list[Any], task: tasks.Task | None
+    ) -> object:
+        self._publish(task and tasks.context(task))
+        try:
+            return function(*arguments)
+        finally:
+            self._publish(None)
+            if self._environment:
+                # An idle worker is killed without notice, and its buffers with it.
+                with suppress(Exception):
+                    sys.stdout.flush()
+                    sys.stderr.flush()
+
+
+@functools.cache
+def _find(name: str) -> Callable[..., object]:
+    module, function = name.split(".")
+    found: Callable[..., object] = getattr(
+        importlib.import_module(f"sumber._host.{module}"), function
+    )
+    return found

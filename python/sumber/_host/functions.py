@@ -1,0 +1,121 @@
+"""Functions over single values, and `mapInArrow`."""
+
+import inspect
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from pyspark.sql.types import DataType
+
+from sumber._host import inputs, loose_results
+from sumber._host.pickling import load_schema
+from sumber._native import Io, Refusal
+
+
+class Function:
+    """A user's function, as a query calls it."""
+
+    def __init__(self, description: list[Any]) -> None:
+        command, self._keywords, given, returned, self.zone, self.safe_casts = description
+        self.code: Callable[..., Any] = pickle.loads(command)[0]
+        self.input = load_schema(given)
+        self.output = load_schema(returned)
+
+    @property
+    def result_type(self) -> DataType:
+        return self.output.fields[0].dataType
+
+    def by_position(self) -> Callable[..., Any]:
+        """The function, taking every argument by position."""
+        if not any(self._keywords):
+            return self.code
+
+        def call(*values: object) -> Any:
+            pairs = list(zip(self._keywords, values, strict=True))
+            named = {keyword: value for keyword, value in pairs if keyword}
+            return self.code(*(value for keyword, value in pairs if not keyword), **named)
+
+        return call
+
+
+def _results(io: Io, function: Function) -> Iterator[tuple[list[object], int]]:
+    """The results for each batch, and how many came before them."""
+    call, earlier = function.by_position(), 0
+    for batch in inputs.batches(io):
+        yield [call(*arguments) for arguments in batch.tuples()], earlier
+        earlier += len(batch)
+
+
+def batched(io: Io, description: list[Any]) -> None:
+    """`udf(useArrow=False)`, where a result of the wrong type is a null."""
+    function = Function(description)
+    coerce = loose_results.coercion(function.result_type)
+    for results, earlier in _results(io, function):
+        io.emit_values([coerce(result) for result in results], earlier)
+
+
+def arrow_batched(io: Io, description: list[Any]) -> None:
+    """`udf`, whose results are converted like a reader's values or, failing that, cast."""
+    function = Function(description)
+    for results, earlier in _results(io, function):
+        try:
+            io.emit_values(results, earlier)
+        except Refusal:
+            if (batch := _cast(results, function)) is None:
+                raise
+            io.emit([batch])
+
+
+def _cast(results: list[object], function: Function) -> object | None:
+    """Spark's second attempt, which turns "1" into the integer 1, for one."""
+    import pyarrow
+    from pyspark.sql.conversion import LocalDataToArrowConversion
+
+    try:
+        convert = LocalDataToArrowConversion._create_converter(function.result_type)
+        values = [convert(result) for result in results]
+        arrow_type = arrow_type_of(function.result_type)
+        try:
+            column = pyarrow.array(values, arrow_type)
+        except pyarrow.ArrowInvalid:
+            column = pyarrow.array(values).cast(arrow_type, safe=function.safe_casts)
+    except Exception:
+        # The first refusal is the better message: it names the row and the value.
+        return None
+    batch: object = pyarrow.record_batch([column], names=function.output.names)
+    return batch
+
+
+def arrow_type_of(data_type: DataType) -> Any:
+    from pyspark.sql.pandas.types import to_arrow_type
+
+    # Before 4.2 the zone is always UTC, and cannot be given.
+    takes_zone = "timezone" in inspect.signature(to_arrow_type).parameters
+    return to_arrow_type(data_type, timezone="UTC") if takes_zone else to_arrow_type(data_type)
+
+
+def map_batches(io: Io, description: list[Any]) -> None:
+    """`mapInArrow`, whose columns count by position, whatever their names."""
+    import pyarrow
+
+    function = Function(description)
+    names = function.output.names
+    results = function.code(inputs.record_batches(io))
+    io.emit(
+        batch.rename_columns(names) if batch.num_columns == len(names) else batch
+        for batch in each_result(results, pyarrow.RecordBatch, "pyarrow.RecordBatch")
+    )
+
+
+def each_result(results: object, cls: type, name: str) -> Iterator[Any]:
+    """The items of a function's result, which must all be instances of `cls`."""
+    if isinstance(results, cls) or not isinstance(results, Iterable):
+        raise wrong_result(f"iterator of {name}", type(results).__name__)
+    for result in results:
+        if not isinstance(result, cls):
+            raise wrong_result(f"iterator of {name}", f"iterator of {type(result).__name__}")
+        yield result
+
+
+def wrong_result(expected: str, found: str) -> Refusal:
+    return Refusal("UDF_RETURN_TYPE", f"The function should return {expected}, but gave {found}.")

@@ -1,0 +1,131 @@
+"""The process that workers are forked from, so that each starts in a millisecond or two.
+
+It imports only PySpark and the extension, neither of which starts a thread. Its standard input is
+a socket to the caller, on which a request and its answer are each one integer.
+"""
+
+import gc
+import io
+import os
+import select
+import signal
+import socket
+import struct
+import sys
+import traceback
+from contextlib import suppress
+from typing import NoReturn
+
+from sumber import _native
+from sumber._host import reading, sources, streaming, writing  # noqa: F401  # for every worker
+from sumber._host.calls import Host
+from sumber._host.environment import Environment
+from sumber._host.tasks import in_process
+
+_INTEGER = struct.Struct("<i")
+# With a socket, a request to start a worker. Any other is the id of a worker to end.
+_START = 0
+_WATCH_SECONDS = 0.5
+
+
+def work(descriptor: int) -> NoReturn:
+    """Be a worker until the caller hangs up."""
+    status = 1
+    try:
+        os.set_inheritable(descriptor, False)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(line_buffering=True)
+        _native.serve(descriptor, Host(in_process, Environment()), True)
+        status = 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(status)
+
+
+class Server:
+    def __init__(self) -> None:
+        self._caller = os.getppid()
+        self._control = socket.socket(fileno=os.dup(0))
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), 0)
+        self._running: set[int] = set()
+        # The wait status of each worker that has ended, until the caller asks for it.
+        self._ended: dict[int, int] = {}
+
+    def run(self) -> NoReturn:
+        # An ignored SIGCHLD is inherited, and would leave nothing to wait for.
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        # A collection would write to every object, and so copy its page in each worker.
+        gc.freeze()
+        try:
+            # A fork of the caller may keep the socket open after the caller has died.
+            while os.getppid() == self._caller and self._answer():
+                self._reap()
+        except ConnectionError:
+            pass
+        finally:
+            for worker in self._running:
+                _kill(worker)
+        os._exit(0)
+
+    def _answer(self) -> bool:
+        if not select.select([self._control], [], [], _WATCH_SECONDS)[0]:
+            return True
+        message, descriptors, _, _ = socket.recv_fds(self._control, _INTEGER.size, 1)
+        if not message:
+            return False
+        (request,) = _INTEGER.unpack(message)
+        answer = self._start(descriptors[0]) if request == _START else self._end(request)
+        self._control.sendall(_INTEGER.pack(answer))
+        return True
+
+    def _start(self, descriptor: int) -> int:
+        """The id of a new worker, or the negated number of an error."""
+        try:
+            worker = self._spawn(descriptor) if sys.platform == "darwin" else self._fork(descriptor)
+        except OSError as error:
+            return -(error.errno or 1)
+        finally:
+            os.close(descriptor)
+        self._running.add(worker)
+        return worker
+
+    def _fork(self, descriptor: int) -> int:
+        worker = os.fork()
+        # Each worker leads a group, so that what it starts can be killed with it. Both sides set
+        # that, since either may run first.
+        with suppress(OSError):
+            os.setpgid(worker, 0)
+        if worker == 0:
+            self._control.close()
+            work(descriptor)
+        return worker
+
+    def _spawn(self, descriptor: int) -> int:
+        """The system libraries of macOS crash in a process that was forked."""
+        os.set_inheritable(descriptor, True)
+        arguments = [sys.executable, "-P", "-m", "sumber._host", str(descriptor)]
+        return os.posix_spawn(sys.executable, arguments, os.environ, setpgroup=0)
+
+    def _end(self, worker: int) -> int:
+        if worker not in self._running:
+            return self._ended.pop(worker, 0)
+        self._running.remove(worker)
+        _kill(worker)
+        return os.waitpid(worker, 0)[1]
+
+    def _reap(self) -> None:
+        while self._running:
+            worker, status = os.waitpid(-1, os.WNOHANG)
+            if worker == 0:
+                return
+            self._running.discard(worker)
+            self._ended[worker] = status
+            # Its children hold its socket open, and the caller would wait for them.
+            _kill(worker)
+
+
+def _kill(worker: int) -> None:
+    with suppress(OSError):
+        os.killpg(worker, signal.SIGKILL)
