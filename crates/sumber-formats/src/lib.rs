@@ -1,8 +1,9 @@
 //! Sumber's built-in connectors: files, and the ends of streams.
 
-#![allow(dead_code, unused_imports, reason = "listing and writing do not call the formats yet")]
-
+mod binary_file;
 mod files;
+mod noop;
+mod parquet;
 mod text;
 
 use std::sync::Arc;
@@ -11,6 +12,10 @@ use sumber::erased::Provider;
 
 /// Every built-in connector.
 pub fn providers() -> Vec<Arc<dyn Provider>> {
-    let _formats: Vec<Arc<dyn files::FileFormat>> = vec![Arc::new(text::Text)];
-    Vec::new()
+    vec![
+        files::provider(binary_file::BinaryFile),
+        files::provider(parquet::Parquet),
+        files::provider(text::Text),
+        Arc::new(noop::Noop),
+    ]
 }

@@ -4,6 +4,8 @@ use std::io::{self, BufRead, Read, Write};
 
 use sumber::{Error, ErrorClass, Options, Result};
 
+use super::blocks::BlockCodec;
+
 /// One of Hadoop's codecs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Compression {
@@ -64,7 +66,8 @@ impl Compression {
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(bytes)),
             Self::Deflate => Box::new(flate2::bufread::ZlibDecoder::new(bytes)),
             Self::Zstd => Box::new(zstd::Decoder::with_buffer(bytes)?),
-            Self::Snappy | Self::Lz4 => return Err(self.unsupported()),
+            Self::Snappy => Box::new(BlockCodec::Snappy.reader(bytes)),
+            Self::Lz4 => Box::new(BlockCodec::Lz4.reader(bytes)),
         })
     }
 
@@ -77,12 +80,9 @@ impl Compression {
                 Compressor::Deflate(flate2::write::ZlibEncoder::new(output, <_>::default()))
             }
             Self::Zstd => Compressor::Zstd(zstd::Encoder::new(output, 0)?),
-            Self::Snappy | Self::Lz4 => return Err(self.unsupported()),
+            Self::Snappy => Compressor::Blocks(BlockCodec::Snappy, output),
+            Self::Lz4 => Compressor::Blocks(BlockCodec::Lz4, output),
         })
-    }
-
-    fn unsupported(self) -> io::Error {
-        io::Error::other(Error::unsupported(format_args!("`{}` files", self.extension())))
     }
 }
 
@@ -100,6 +100,7 @@ pub(super) enum Compressor<W: Write> {
     Bzip2(bzip2::write::BzEncoder<W>),
     Deflate(flate2::write::ZlibEncoder<W>),
     Zstd(zstd::Encoder<'static, W>),
+    Blocks(BlockCodec, W),
 }
 
 impl<W: Write> Compressor<W> {
@@ -110,12 +111,13 @@ impl<W: Write> Compressor<W> {
             Self::Bzip2(encoder) => encoder.write_all(bytes),
             Self::Deflate(encoder) => encoder.write_all(bytes),
             Self::Zstd(encoder) => encoder.write_all(bytes),
+            Self::Blocks(codec, output) => codec.write(bytes, output),
         }
     }
 
     pub fn finish(self) -> io::Result<W> {
         match self {
-            Self::None(output) => Ok(output),
+            Self::None(output) | Self::Blocks(_, output) => Ok(output),
             Self::Gzip(encoder) => encoder.finish(),
             Self::Bzip2(encoder) => encoder.finish(),
             Self::Deflate(encoder) => encoder.finish(),

@@ -11,7 +11,6 @@ use futures::executor::block_on;
 use object_store::local::LocalFileSystem;
 use object_store::{GetOptions, ObjectStore};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use sumber::driver::{catch_panic, run_tasks};
 use sumber::{Context, Error, ErrorClass, Options, Result};
 
@@ -20,6 +19,7 @@ use super::Compression;
 const CHUNK: u64 = 1 << 20;
 const FAILED: &str = "FAILED_READ_FILE.NO_HINT";
 const MISSING: &str = "FAILED_READ_FILE.FILE_NOT_EXIST";
+const NO_FOOTER: &str = "FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER";
 /// Never leaves the crate: [`Tolerance::judge`] turns it into [`FAILED`].
 const DAMAGED: &str = "DAMAGED_FILE";
 
@@ -32,7 +32,7 @@ pub(super) fn locate(
 }
 
 /// A data file as it was listed, or the part of it that one task reads.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct InputFile {
     path: String,
     size: u64,
@@ -106,11 +106,10 @@ impl InputFile {
         };
         let stale = |condition, what| {
             let message = format!(
-                "Encountered error while reading file {}. {what} since the DataFrame was made. \
-                 Make it again, to read the files that are there now.",
-                self.path
+                "{what} since the DataFrame was made. Make it again, to read the files that are \
+                 there now."
             );
-            Error::new(ErrorClass::Execution, condition, message).with_parameter("path", &self.path)
+            Error::new(ErrorClass::Execution, condition, message)
         };
         match block_on(fetch) {
             Ok(Some(bytes)) => Ok(bytes),
@@ -131,6 +130,11 @@ impl InputFile {
     /// The error for a file that is truncated or of another format: `ignoreCorruptFiles` skips it.
     pub fn damaged(&self, cause: impl Display) -> Error {
         Error::new(ErrorClass::Execution, DAMAGED, cause)
+    }
+
+    /// [`Self::damaged`], for a file that should end with a description of itself.
+    pub fn without_footer(&self, cause: impl Display) -> Error {
+        Error::new(ErrorClass::Execution, NO_FOOTER, cause)
     }
 
     /// The error behind a failure of [`Self::decompressed`].
@@ -195,7 +199,7 @@ impl Read for StoredBytes {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tolerance {
     pub missing: bool,
-    corrupt: bool,
+    pub corrupt: bool,
 }
 
 impl Tolerance {
@@ -218,23 +222,24 @@ impl Tolerance {
             Ok(value) => return Ok(Some(value)),
             Err(error) => error,
         };
-        let cause = match error.condition() {
+        let (condition, cause) = match error.condition() {
             MISSING if self.missing => return Ok(None),
-            DAMAGED if self.corrupt => return Ok(None),
-            DAMAGED => error.message().to_owned(),
-            condition if condition.starts_with("FAILED_READ_FILE") => return Err(error),
+            DAMAGED | NO_FOOTER if self.corrupt => return Ok(None),
+            DAMAGED => (FAILED, error.message().to_owned()),
+            own if own.starts_with("FAILED_READ_FILE") => (own, error.message().to_owned()),
             _ if error.class() == ErrorClass::Cancelled => return Err(error),
             _ if matches!(error.class(), ErrorClass::Analysis | ErrorClass::Unsupported) => {
                 return Err(error.at(file.path()));
             }
-            _ => error.to_string(),
+            _ => (FAILED, error.to_string()),
         };
         let message = format!("Encountered error while reading file {}. {cause}", file.path());
-        Err(Error::new(ErrorClass::Execution, FAILED, message).with_parameter("path", file.path()))
+        let error = Error::new(ErrorClass::Execution, condition.to_owned(), message);
+        Err(error.with_parameter("path", file.path()))
     }
 }
 
-/// The files to infer a schema from, in the order of their paths. None is empty. A file that the
+/// The files to infer a schema from, in the order of their paths. Some may be empty. A file that the
 /// options say to ignore is passed over, and any other failure names its file.
 pub(crate) struct InputFiles<'a> {
     pub(super) files: &'a [InputFile],
@@ -246,6 +251,11 @@ impl InputFiles<'_> {
     /// The context of the `load()`. Watch its signal while reading a long file.
     pub fn context(&self) -> &Context {
         self.cx
+    }
+
+    /// Whether there is no file at all.
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
     }
 
     /// The first answer that a file gives.

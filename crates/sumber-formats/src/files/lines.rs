@@ -106,3 +106,59 @@ impl Lines {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::{OutputFile, TextOutput};
+
+    fn saved(folder: &tempfile::TempDir, name: &str, text: &str, encoding: Encoding) -> InputFile {
+        let path = format!("{}/{name}", folder.path().display());
+        let output = OutputFile::new(path.clone());
+        let mut output = TextOutput::new(output, Compression::of_file(name), encoding).unwrap();
+        output.write(text).unwrap();
+        output.finish().unwrap();
+        InputFile::new(path.clone(), &std::fs::metadata(path).unwrap())
+    }
+
+    fn lines(file: &InputFile, encoding: Encoding, separator: Option<&str>) -> Vec<String> {
+        let format = LineFormat { encoding, separator: separator.map(String::from) };
+        let mut lines = Lines::open(file, &format).unwrap();
+        std::iter::from_fn(|| lines.next_line().unwrap().map(String::from)).collect()
+    }
+
+    #[test]
+    fn every_split_of_a_file_gives_each_line_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = saved(&folder, "a", "\u{feff}é\r\n\n\u{feff}b\rc\r\n\r\nlast", Encoding::Utf8);
+        for step in 1..=file.size() {
+            let starts = (0..file.size()).step_by(step as usize);
+            let parts = starts.map(|start| file.with_range(start..file.size().min(start + step)));
+            let found: Vec<_> = parts.flat_map(|part| lines(&part, Encoding::Utf8, None)).collect();
+            assert_eq!(found, ["é", "", "\u{feff}b", "c", "", "last"], "parts of {step} bytes");
+        }
+    }
+
+    #[test]
+    fn an_ending_or_a_character_may_lie_across_two_pieces() {
+        let folder = tempfile::tempdir().unwrap();
+        for (separator, ending) in [(None, "\r\n"), (Some("é|é"), "é|é")] {
+            for short in 0..6 {
+                let long = "x".repeat((256 << 10) - short);
+                let file = saved(&folder, "a", &format!("{long}{ending}y{ending}"), Encoding::Utf8);
+                assert!(lines(&file, Encoding::Utf8, separator) == [&long, "y"], "{short}");
+            }
+        }
+    }
+
+    #[test]
+    fn what_is_written_is_read_in_every_codec_and_encoding() {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["a", "a.GZ", "a.bz2", "a.deflate", "a.zst", "a.snappy", "a.lz4"] {
+            for encoding in [Encoding::Utf8, Encoding::Latin1, Encoding::Utf16, Encoding::Utf16Le] {
+                let file = saved(&folder, name, "é\u{80}\nb\n", encoding);
+                assert_eq!(lines(&file, encoding, None), ["é\u{80}", "b"], "{name}, {encoding:?}");
+            }
+        }
+    }
+}

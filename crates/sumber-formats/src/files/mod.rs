@@ -1,13 +1,21 @@
 //! What all file formats share. A format implements [`FileFormat`], and sees one file at a time.
 
+mod blocks;
+mod columns;
 mod compression;
 mod encoding;
 mod format;
 mod input;
 mod lines;
+mod location;
 mod output;
+mod partition_path;
+mod read;
+mod sink;
+mod source;
+mod write;
 
-pub(crate) use compression::Compression;
+pub(crate) use compression::{Compression, unknown_codec};
 pub(crate) use encoding::{Encoding, TextInput};
 pub(crate) use format::{
     BATCH_BYTES, BATCH_ROWS, FileFormat, FileScan, FileWriter, FormatReader, FormatWriter, batches,
@@ -16,3 +24,4 @@ pub(crate) use format::{
 pub(crate) use input::{InputFile, InputFiles};
 pub(crate) use lines::{LineFormat, Lines};
 pub(crate) use output::{OutputFile, TextOutput};
+pub(crate) use source::provider;

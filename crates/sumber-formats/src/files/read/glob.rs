@@ -1,0 +1,151 @@
+//! Hadoop's patterns for paths: `*`, `?`, `[a-z]`, `[^a]`, `{a,b}` and `\`.
+
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+use sumber::{Context, Error, Result};
+
+use crate::files::location::{self, illegal_argument};
+use crate::files::write::WORK_AREA;
+
+const MAX_ALTERNATIVES: usize = 10_000;
+
+pub(super) fn is_pattern(text: &str) -> bool {
+    text.contains(['*', '?', '[', ']', '{', '}', '\\'])
+}
+
+/// Matches whole names.
+pub(super) fn compile(pattern: &str) -> Result<Regex> {
+    let mut regex = String::from("(?s)^(?:");
+    let (mut in_class, mut open_braces) = (false, 0_usize);
+    let mut characters = pattern.chars().peekable();
+    let literal = |character: char| regex::escape(character.encode_utf8(&mut [0; 4]));
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => regex += &literal(characters.next().unwrap_or('\\')),
+            '-' | ']' if in_class => {
+                in_class = character == '-';
+                regex.push(character);
+            }
+            _ if in_class => regex += &literal(character),
+            '[' => {
+                in_class = true;
+                regex += characters.next_if(|c| matches!(c, '!' | '^')).map_or("[", |_| "[^");
+            }
+            '*' => regex += ".*",
+            '?' => regex += ".",
+            '{' => {
+                open_braces += 1;
+                regex += "(?:";
+            }
+            ',' if open_braces > 0 => regex += "|",
+            '}' if open_braces > 0 => {
+                open_braces -= 1;
+                regex += ")";
+            }
+            _ => regex += &literal(character),
+        }
+    }
+    Regex::new(&(regex + ")$")).map_err(|_| {
+        illegal_argument(format_args!(
+            "Illegal file pattern: {pattern}. Close each [ and {{, or escape it with a backslash."
+        ))
+    })
+}
+
+/// The folder that holds every match of a pattern, and the pattern from there on.
+pub(super) fn split(pattern: &str) -> Result<(PathBuf, &str)> {
+    let plain = pattern.split_inclusive('/').take_while(|name| !is_pattern(name));
+    let (folder, rest) = pattern.split_at(plain.map(str::len).sum());
+    Ok((location::absolute(&Path::new(".").join(folder))?, rest))
+}
+
+/// What matches `pattern` beneath `folder`, in order.
+pub(super) fn expand(folder: &Path, pattern: &str, cx: &Context) -> Result<Vec<PathBuf>> {
+    let mut matches = Vec::new();
+    for pattern in alternatives(pattern)? {
+        let mut found = vec![folder.to_owned()];
+        for name in pattern.split('/').filter(|name| !name.is_empty()) {
+            let regex = is_pattern(name).then(|| compile(name)).transpose()?;
+            for parent in std::mem::take(&mut found) {
+                cx.cancel().check()?;
+                let Some(regex) = &regex else {
+                    let path = location::absolute(&parent.join(name))?;
+                    found.extend(location::metadata(&path)?.map(|_| path));
+                    continue;
+                };
+                let names = location::entries(&parent)?.into_iter().map(|entry| entry.file_name());
+                let names =
+                    names.filter(|n| n != WORK_AREA && regex.is_match(&n.to_string_lossy()));
+                found.extend(names.map(|name| parent.join(name)));
+            }
+        }
+        matches.append(&mut found);
+    }
+    matches.sort();
+    Ok(matches)
+}
+
+/// Multiplies out the braces that hold a slash, so that the rest can be matched name by name.
+fn alternatives(pattern: &str) -> Result<Vec<String>> {
+    let (mut pending, mut done) = (vec![pattern.to_owned()], Vec::new());
+    while let Some(pattern) = pending.pop() {
+        match group_with_slash(&pattern).as_deref() {
+            Some(marks @ &[open, .., close]) => pending.extend(marks.windows(2).map(|pair| {
+                [&pattern[..open], &pattern[pair[0] + 1..pair[1]], &pattern[close + 1..]].concat()
+            })),
+            _ => done.push(pattern),
+        }
+        if pending.len() + done.len() > MAX_ALTERNATIVES {
+            return Err(Error::past_limit("The number of paths in braces", MAX_ALTERNATIVES));
+        }
+    }
+    Ok(done)
+}
+
+/// The places of the braces and the commas of the first outermost group that holds a slash.
+fn group_with_slash(pattern: &str) -> Option<Vec<usize>> {
+    let (mut marks, mut depth) = (Vec::new(), 0_usize);
+    let mut bytes = pattern.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match (byte, depth) {
+            (b'\\', _) => drop(bytes.next()),
+            (b'{', 0) => (marks, depth) = (vec![at], 1),
+            (b'{', _) => depth += 1,
+            (b',', 1) => marks.push(at),
+            (b'}', 1) if pattern[marks[0]..at].contains('/') => {
+                marks.push(at);
+                return Some(marks);
+            }
+            (b'}', 1..) => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_match_as_in_hadoop() {
+        for (pattern, yes, no) in [
+            ("*.csv", "a.b.csv", "a_csv"),
+            ("caf?", "café", "caf"),
+            ("[!a-c]+", "d+", "b+"),
+            ("{a,b{1,2},}(x)", "b2(x)", "b(x)"),
+            (r"a\*,b", "a*,b", "aa,b"),
+        ] {
+            let regex = compile(pattern).unwrap();
+            assert!(regex.is_match(yes) && !regex.is_match(no), "{pattern}");
+        }
+        assert!(compile("a[").is_err() && compile("{a").is_err());
+    }
+
+    #[test]
+    fn braces_may_span_folders_up_to_a_limit() {
+        assert_eq!(alternatives("{x,y}/{a/b,c}/d").unwrap(), ["{x,y}/c/d", "{x,y}/a/b/d"]);
+        assert_eq!(alternatives(&"{a/,b/}".repeat(40)).unwrap_err().condition(), "LIMIT_EXCEEDED");
+    }
+}

@@ -1,0 +1,11 @@
+//! Reading: from paths to a table of files, and from that to the partitions of a scan.
+
+mod discovery;
+mod glob;
+mod listing;
+mod packing;
+mod scan;
+mod table;
+
+pub(super) use scan::FileReader;
+pub(super) use table::FileTable;

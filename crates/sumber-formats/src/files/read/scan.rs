@@ -1,0 +1,156 @@
+//! One scan of a table of files.
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::SchemaRef;
+use sumber::erased::{DynReader, Opaque};
+use sumber::types::record_batch;
+use sumber::{Batches, Context, Error, Filter, Result, Schema};
+
+use super::FileTable;
+use super::packing::pack;
+use crate::files::{FileScan, FormatReader, InputFile, batches};
+
+pub(in crate::files) struct FileReader {
+    table: Arc<FileTable>,
+    format: Arc<dyn FormatReader>,
+    /// For each partition folder, whether it passes the filters.
+    wanted: Vec<bool>,
+    data_filters: Vec<Filter>,
+    shape: Option<Arc<Shape>>,
+    partitions: Vec<Vec<(InputFile, usize)>>,
+}
+
+/// Where each column of the result comes from.
+struct Shape {
+    scan: FileScan,
+    origins: Vec<Origin>,
+    schema: SchemaRef,
+}
+
+enum Origin {
+    /// This column of the format's batches.
+    File(usize),
+    /// This partition column.
+    Folder(usize),
+}
+
+impl FileReader {
+    pub fn new(table: Arc<FileTable>, format: Box<dyn FormatReader>) -> Self {
+        Self {
+            wanted: vec![true; table.partition_values.num_rows()],
+            table,
+            format: format.into(),
+            data_filters: Vec::new(),
+            shape: None,
+            partitions: Vec::new(),
+        }
+    }
+}
+
+impl DynReader for FileReader {
+    fn push_filters(&mut self, filters: &[Filter], _: &Context) -> Result<Vec<bool>> {
+        let offer = |filter: &Filter| {
+            let column = filter.column().first();
+            if column.and_then(|name| self.table.partition_schema.index_of(name)).is_none() {
+                self.data_filters.push(filter.clone());
+                return Ok(false);
+            }
+            let passes = filter.evaluate(&self.table.partition_values)?;
+            for (wanted, passes) in self.wanted.iter_mut().zip(&passes) {
+                *wanted &= passes == Some(true);
+            }
+            Ok(true)
+        };
+        filters.iter().map(offer).collect()
+    }
+
+    fn push_limit(&mut self, _: usize, _: &Context) -> Result<()> {
+        // Files are opened only as their rows are pulled.
+        Ok(())
+    }
+
+    fn prune_columns(
+        &mut self,
+        positions: &[usize],
+        required: &Schema,
+        _: &Context,
+    ) -> Result<bool> {
+        let FileTable { data_schema, partition_schema, .. } = &*self.table;
+        let (mut stored, mut origins) = (Vec::new(), Vec::new());
+        for (&position, field) in positions.iter().zip(required.iter()) {
+            origins.push(
+                partition_schema.index_of(&field.name).map(Origin::Folder).unwrap_or_else(|| {
+                    stored.push(position);
+                    Origin::File(stored.len() - 1)
+                }),
+            );
+        }
+        let scan = FileScan {
+            schema: data_schema.clone(),
+            required: data_schema.project(&stored),
+            positions: stored,
+            filters: std::mem::take(&mut self.data_filters),
+        };
+        self.format.check_scan(&scan)?;
+        self.shape = Some(Arc::new(Shape { scan, origins, schema: required.to_arrow() }));
+        Ok(true)
+    }
+
+    fn partitions(&mut self, cx: &Context) -> Result<Vec<Opaque>> {
+        let files = self.table.files.iter().filter(|(_, folder)| self.wanted[*folder]);
+        self.partitions = pack(files, |file| self.format.can_split(file), cx.settings())?;
+        (0..self.partitions.len()).map(|index| Opaque::encode(&index)).collect()
+    }
+
+    fn read(&self, partition: &Opaque, task: &Context) -> Result<Batches> {
+        let planned = self.shape.clone().zip(self.partitions.get(partition.decode::<usize>()?));
+        let (shape, pieces) =
+            planned.ok_or_else(|| Error::internal("The scan was not planned."))?;
+        let (table, format, task) =
+            (Arc::clone(&self.table), Arc::clone(&self.format), task.clone());
+        let mut pieces = pieces.clone().into_iter();
+        let mut current: Option<(InputFile, usize, Batches)> = None;
+        Ok(batches(move || {
+            loop {
+                task.cancel().check()?;
+                if let Some((file, folder, rows)) = &mut current
+                    && let Some(Some(batch)) =
+                        table.tolerance.judge(file, || rows.next().transpose())?
+                {
+                    return shape.complete(&batch, &table.partition_values, *folder).map(Some);
+                }
+                let Some((file, folder)) = pieces.next() else {
+                    return Ok(None);
+                };
+                let rows =
+                    table.tolerance.judge(&file, || format.read(&file, &shape.scan, &task))?;
+                current = rows.map(|rows| (file, folder, rows));
+            }
+        }))
+    }
+}
+
+impl Shape {
+    /// Adds a folder's partition values to a batch from one of its files.
+    fn complete(
+        &self,
+        batch: &RecordBatch,
+        values: &RecordBatch,
+        folder: usize,
+    ) -> Result<RecordBatch> {
+        let rows = batch.num_rows();
+        let column = |origin: &Origin| match *origin {
+            Origin::File(index) => Ok(Arc::clone(batch.column(index))),
+            Origin::Folder(index) => take(
+                &values.column(index).slice(folder, 1),
+                &UInt32Array::from_value(0, rows),
+                None,
+            ),
+        };
+        let columns = self.origins.iter().map(column).collect::<Result<_, _>>()?;
+        record_batch(Arc::clone(&self.schema), columns, rows)
+    }
+}

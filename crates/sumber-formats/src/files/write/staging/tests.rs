@@ -1,0 +1,166 @@
+use std::collections::BTreeSet;
+
+use super::*;
+use crate::files::write::Pause;
+use crate::files::write::disk::faults::failing;
+
+const OLD: [&str; 4] = ["_SUCCESS", "a=1/b=1/old", "a=1/b=2/old", "a=2/b=1/old"];
+const NEW: [&str; 3] = ["a=1/b=1/new", "a=1/b=3/new", "a=3/b=1/new"];
+const CASES: [(Replace, &[&str]); 3] = [
+    (Replace::Nothing, &OLD),
+    (Replace::Everything, &["_SUCCESS"]),
+    (Replace::ItsFolders, &["_SUCCESS", OLD[2], OLD[3]]),
+];
+
+fn fill(folder: &Path, files: &[&str]) {
+    for path in files.iter().map(|file| folder.join(file)) {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, "").unwrap();
+    }
+}
+
+/// Every file and every empty folder, hidden ones too.
+fn tree(root: &Path) -> BTreeSet<String> {
+    let (mut found, mut pending) = (BTreeSet::new(), vec![root.to_owned()]);
+    while let Some(path) = pending.pop() {
+        let inside: Vec<_> =
+            fs::read_dir(&path).into_iter().flatten().map(|e| e.unwrap().path()).collect();
+        if inside.is_empty() {
+            found.insert(path.strip_prefix(root).unwrap().display().to_string());
+        }
+        pending.extend(inside);
+    }
+    found
+}
+
+fn set(lists: &[&[&str]]) -> BTreeSet<String> {
+    lists.concat().into_iter().map(String::from).collect()
+}
+
+fn stage(root: &Path, files: &[&str]) -> Staging {
+    let staging = Staging::begin(root, Uuid::new_v4(), &Context::default()).unwrap();
+    fill(&staging.folder(), files);
+    staging
+}
+
+fn commit(staging: Staging, files: &[&str], replace: Replace) -> Result<()> {
+    let files: Vec<String> = files.iter().map(|&file| file.into()).collect();
+    staging.commit(&files, replace, true, &Context::default())
+}
+
+fn access(path: &Path) -> Result<()> {
+    Pause::down_to(path, &Context::default()).map(drop)
+}
+
+/// A folder whose overwrite was killed with all of its moves done, and that write's journal.
+fn half_published() -> (tempfile::TempDir, PathBuf) {
+    (0..)
+        .find_map(|step| {
+            let root = tempfile::tempdir().unwrap();
+            fill(root.path(), &OLD);
+            let staging = stage(root.path(), &NEW);
+            let journal = staging.places.home.join("journal");
+            let _ = failing(step..usize::MAX, || commit(staging, &NEW, Replace::Everything));
+            root.path().join(NEW[2]).exists().then_some((root, journal))
+        })
+        .unwrap()
+}
+
+#[test]
+fn a_commit_that_fails_at_any_step_leaves_the_old_data() {
+    for (replace, kept) in CASES {
+        for step in 0.. {
+            let root = tempfile::tempdir().unwrap();
+            fill(root.path(), &OLD);
+            let staging = stage(root.path(), &NEW);
+            let (outcome, reached) = failing(step..step + 1, || commit(staging, &NEW, replace));
+            if outcome.is_err() {
+                assert_eq!(tree(root.path()), set(&[&OLD]), "{replace:?}, step {step}");
+            } else if !reached {
+                assert_eq!(tree(root.path()), set(&[kept, &NEW]), "{replace:?}");
+                assert!(step > 6);
+                break;
+            }
+        }
+    }
+}
+
+/// A killed process is one for which every step from some point on does nothing.
+#[test]
+fn a_kill_at_any_step_of_a_commit_and_then_of_its_recovery_leaves_old_data_or_new() {
+    for (replace, kept) in CASES {
+        'commit: for step in 0.. {
+            for recovery_step in 0.. {
+                let root = tempfile::tempdir().unwrap();
+                fill(root.path(), &OLD);
+                let staging = stage(root.path(), &NEW);
+                let (outcome, killed) =
+                    failing(step..usize::MAX, || commit(staging, &NEW, replace));
+                let (_, again) = failing(recovery_step..usize::MAX, || access(root.path()));
+                access(&root.path().join("a=1/b=1")).unwrap();
+                let expected = if outcome.is_ok() { set(&[kept, &NEW]) } else { set(&[&OLD]) };
+                assert_eq!(tree(root.path()), expected, "{replace:?}, {step}, {recovery_step}");
+                match (killed, again) {
+                    (false, _) => break 'commit,
+                    (true, false) => break,
+                    (true, true) => {}
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_first_write_that_dies_leaves_no_folder() {
+    let place = tempfile::tempdir().unwrap();
+    let root = place.path().join("out");
+    drop(stage(&root, &NEW));
+    access(&root).unwrap();
+    assert!(!root.exists());
+}
+
+#[test]
+fn a_live_write_survives_readers_and_another_writes_overwrite() {
+    let root = tempfile::tempdir().unwrap();
+    fill(root.path(), &OLD);
+    let slow = stage(root.path(), &NEW);
+    access(root.path()).unwrap();
+    commit(stage(root.path(), &["a=1/b=1/fast"]), &["a=1/b=1/fast"], Replace::Everything).unwrap();
+    commit(slow, &NEW, Replace::Nothing).unwrap();
+    assert_eq!(tree(root.path()), set(&[&NEW, &["_SUCCESS", "a=1/b=1/fast"]]));
+}
+
+#[test]
+fn a_write_whose_staged_files_were_deleted_does_not_commit() {
+    let root = tempfile::tempdir().unwrap();
+    fill(root.path(), &OLD);
+    let staging = stage(root.path(), &NEW[..2]);
+    assert!(commit(staging, &NEW, Replace::Everything).is_err());
+    assert_eq!(tree(root.path()), set(&[&OLD]));
+}
+
+#[test]
+fn recovery_keeps_what_another_engine_added_meanwhile() {
+    let (root, _) = half_published();
+    let added = ["a=1/b=1/theirs", "a=3/b=1/theirs"];
+    fill(root.path(), &added);
+    access(root.path()).unwrap();
+    assert_eq!(tree(root.path()), set(&[&OLD, &added]));
+}
+
+#[test]
+fn a_newer_or_damaged_journal_is_named_and_nothing_is_touched() {
+    let (root, journal) = half_published();
+    let before = tree(root.path());
+    for (text, cause) in [
+        (r#"{"version":2}"#, "version 2"),
+        (r#"{"version":1,"added":["#, "damaged"),
+        (r#"{"version":1,"added":["../x"]}"#, "damaged"),
+    ] {
+        fs::write(&journal, text).unwrap();
+        let error = access(root.path()).unwrap_err();
+        let message = error.message();
+        assert!(message.contains(cause) && message.contains(journal.to_str().unwrap()), "{error}");
+        assert_eq!(tree(root.path()), before);
+    }
+}

@@ -1,0 +1,138 @@
+//! The files of one task.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use arrow::array::{RecordBatch, UInt32Array};
+use arrow::compute::take_record_batch;
+use sumber::{Batches, Context, Result};
+use uuid::Uuid;
+
+use super::Layout;
+use super::backlog::Backlog;
+use crate::files::{FileWriter, OutputFile, location};
+
+/// So many partition folders get their rows as they come. The rows of others wait in a backlog, so
+/// that neither open files nor writers' buffers grow with the number of folders.
+const OPEN_FOLDERS: usize = 4;
+
+/// Writes a task's rows beneath `folder`, and gives the files' paths from there. `job` makes their
+/// names unique. With `keep_schema`, an unpartitioned task without rows writes one file too.
+pub(in crate::files) fn write_task(
+    layout: &Layout,
+    folder: &Path,
+    job: Uuid,
+    keep_schema: bool,
+    rows: Batches,
+    task: &Context,
+) -> Result<Vec<String>> {
+    let stem = format!("part-{:05}-{job}", task.partition());
+    let mut files = TaskFiles { layout, root: location::as_text(folder)?, stem, paths: Vec::new() };
+    if layout.is_partitioned() {
+        files.write_partitioned(rows, task)?;
+        return Ok(files.paths);
+    }
+    let mut series = Series::new(String::new());
+    for batch in rows {
+        series.write(&batch?.project(&layout.stored)?, &mut files)?;
+    }
+    if keep_schema && files.paths.is_empty() {
+        series.current = Some(files.start("", 0)?);
+    }
+    series.close()?;
+    Ok(files.paths)
+}
+
+struct TaskFiles<'a> {
+    layout: &'a Layout,
+    root: &'a str,
+    stem: String,
+    paths: Vec<String>,
+}
+
+impl TaskFiles<'_> {
+    fn start(&mut self, folder: &str, number: usize) -> Result<Box<dyn FileWriter>> {
+        let (format, joint) = (&self.layout.format, if folder.is_empty() { '-' } else { '.' });
+        let path = format!("{folder}{}{joint}c{number:03}{}", self.stem, format.extension());
+        let output = OutputFile::new(format!("{}/{path}", self.root));
+        self.paths.push(path);
+        format.open(output)
+    }
+
+    fn write_partitioned(&mut self, rows: Batches, task: &Context) -> Result<()> {
+        let (mut numbers, mut folders) = (HashMap::<String, usize>::new(), Vec::new());
+        let mut backlog = Backlog::new(self.root.into());
+        for batch in rows {
+            let batch = batch?;
+            let mut prompt: [Vec<u32>; OPEN_FOLDERS] = Default::default();
+            let (mut waiting, mut their_folders, mut row) = (Vec::new(), Vec::new(), 0);
+            self.layout.for_each_folder(&batch, |folder| {
+                let number = numbers.get(folder).copied().unwrap_or_else(|| {
+                    numbers.insert(folder.into(), folders.len());
+                    folders.push(Series::new(folder.into()));
+                    folders.len() - 1
+                });
+                if let Some(rows) = prompt.get_mut(number) {
+                    rows.push(row);
+                } else {
+                    waiting.push(row);
+                    their_folders.push(number);
+                }
+                row += 1;
+            })?;
+            let stored = batch.project(&self.layout.stored)?;
+            let pick = |rows: Vec<u32>| take_record_batch(&stored, &UInt32Array::from(rows));
+            for (rows, series) in prompt.into_iter().zip(&mut folders) {
+                series.write(&pick(rows)?, self)?;
+            }
+            backlog.add(pick(waiting)?, &their_folders)?;
+        }
+        let mut backlog = backlog.finish()?;
+        for (number, mut series) in folders.into_iter().enumerate() {
+            task.cancel().check()?;
+            backlog.replay(number, |batch| series.write(batch, self))?;
+            series.close()?;
+        }
+        Ok(())
+    }
+}
+
+/// The files of one folder, each started when the one before is full.
+struct Series {
+    folder: String,
+    started: usize,
+    current: Option<Box<dyn FileWriter>>,
+    rows_in_current: usize,
+}
+
+impl Series {
+    fn new(folder: String) -> Self {
+        Self { folder, started: 0, current: None, rows_in_current: 0 }
+    }
+
+    fn write(&mut self, batch: &RecordBatch, files: &mut TaskFiles<'_>) -> Result<()> {
+        let (most, mut done) = (files.layout.max_rows_per_file, 0);
+        while done < batch.num_rows() {
+            let file = match &mut self.current {
+                Some(file) => file,
+                none => {
+                    self.started += 1;
+                    none.insert(files.start(&self.folder, self.started - 1)?)
+                }
+            };
+            let count = (batch.num_rows() - done).min(most - self.rows_in_current);
+            file.write(&batch.slice(done, count))?;
+            done += count;
+            self.rows_in_current += count;
+            if self.rows_in_current == most {
+                self.close()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.rows_in_current = 0;
+        self.current.take().map_or(Ok(()), FileWriter::finish)
+    }
+}

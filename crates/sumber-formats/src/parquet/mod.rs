@@ -1,0 +1,44 @@
+//! The `parquet` format.
+
+mod adapt;
+mod calendar;
+mod file;
+mod pruning;
+mod read;
+mod schema;
+mod write;
+
+use sumber::{Context, DataType, Options, Result, Schema};
+
+use crate::files::{FileFormat, FormatReader, FormatWriter};
+
+/// The footer's key for the schema as Spark's JSON, which says more than Parquet's types can.
+const SCHEMA_KEY: &str = "org.apache.spark.sql.parquet.row.metadata";
+/// The footer's key for the version of Spark, which tells the calendar of the dates.
+const VERSION_KEY: &str = "org.apache.spark.version";
+
+pub(crate) struct Parquet;
+
+impl FileFormat for Parquet {
+    fn name(&self) -> &'static str {
+        "parquet"
+    }
+
+    fn supports(&self, data_type: &DataType) -> bool {
+        use DataType::{CalendarInterval, Geography, Geometry, Time, Variant};
+        !matches!(data_type, CalendarInterval | Time(_) | Variant | Geometry(_) | Geography(_))
+    }
+
+    fn reader(&self, options: &Options, cx: &Context) -> Result<Box<dyn FormatReader>> {
+        Ok(Box::new(read::ParquetReader::new(options, cx)?))
+    }
+
+    fn writer(
+        &self,
+        options: &Options,
+        schema: &Schema,
+        cx: &Context,
+    ) -> Result<Box<dyn FormatWriter>> {
+        Ok(Box::new(write::ParquetWriter::new(options, schema, cx)?))
+    }
+}
