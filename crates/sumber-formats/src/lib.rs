@@ -4,11 +4,15 @@ mod binary_file;
 mod files;
 mod noop;
 mod parquet;
+mod stream;
 mod text;
 
 use std::sync::Arc;
 
 use sumber::erased::Provider;
+
+pub use files::local_path;
+pub use stream::MemoryTable;
 
 /// Every built-in connector.
 pub fn providers() -> Vec<Arc<dyn Provider>> {
@@ -17,5 +21,7 @@ pub fn providers() -> Vec<Arc<dyn Provider>> {
         files::provider(parquet::Parquet),
         files::provider(text::Text),
         Arc::new(noop::Noop),
+        Arc::new(stream::Console),
+        Arc::new(stream::Rate),
     ]
 }

@@ -26,7 +26,7 @@ pub(super) fn local(given: &str) -> Result<&str> {
 }
 
 /// The absolute form of a path that a user gave.
-pub(super) fn resolve(given: &str) -> Result<PathBuf> {
+pub fn resolve(given: &str) -> Result<PathBuf> {
     absolute(Path::new(local(given)?))
 }
 

@@ -23,5 +23,6 @@ pub(crate) use format::{
 };
 pub(crate) use input::{InputFile, InputFiles};
 pub(crate) use lines::{LineFormat, Lines};
+pub use location::resolve as local_path;
 pub(crate) use output::{OutputFile, TextOutput};
 pub(crate) use source::provider;
