@@ -5,14 +5,18 @@
 
 pub mod calendar;
 pub mod cast;
+pub mod csv;
 pub mod datetime;
 pub mod decimal;
 pub mod interval;
+pub mod json;
 pub mod number;
 mod printer;
+mod record;
 pub mod show;
 mod zone;
 
+pub use record::Malformed;
 pub use zone::Zone;
 
 /// The text without the spaces and control characters around it, as Spark's casts take it.

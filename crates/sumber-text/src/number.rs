@@ -178,6 +178,12 @@ impl<'a> Numeral<'a> {
         self.digits().count() as i64 - self.fraction.len() as i64 + i64::from(self.exponent)
     }
 
+    /// Java's `precision` and `scale` of the number as it is written.
+    pub(crate) fn precision_and_scale(&self) -> (i64, i64) {
+        let scale = self.fraction.len() as i64 - i64::from(self.exponent);
+        (self.digits().count().max(1) as i64, scale)
+    }
+
     fn unscaled(&self, precision: u8, scale: u8) -> Option<i128> {
         let wanted = self.whole_digits() + i64::from(scale);
         let mut digits = self.digits().peekable();

@@ -1,0 +1,138 @@
+//! CSV fields into columns.
+
+use arrow::array::ArrayRef;
+use sumber::{DataType, Error, Result, Schema};
+
+use super::{Fields, ReadOptions, boolean};
+use crate::number::{parse_f32, parse_f64};
+use crate::record::{Column, Inner, Mode, excerpt, malformed_record};
+
+/// Converts one record after another into a column of structs.
+pub struct Decoder {
+    options: ReadOptions,
+    rows: Column,
+    /// For each column, the position of its field in a record. The one for the text of malformed
+    /// records has none.
+    sources: Vec<Option<usize>>,
+    /// How many fields a record must have, if that is checked.
+    width: Option<usize>,
+}
+
+impl Decoder {
+    /// Yields the columns at `positions` of records that have `schema`. With `pruning`, as in
+    /// Spark, a record of the wrong length is malformed only if every column is wanted.
+    pub fn new(
+        schema: &Schema,
+        positions: &[usize],
+        options: &ReadOptions,
+        pruning: bool,
+    ) -> Result<Self> {
+        let wanted = schema.project(positions);
+        let rows = Column::new(&DataType::Struct(wanted))?;
+        if let Inner::Fields(columns, _) = &rows.inner
+            && let Some(Column { data_type, .. }) = columns.iter().find(|c| c.data_type.is_nested())
+        {
+            let message = format!("Unsupported data type \"{data_type}\": CSV cannot hold it.");
+            return Err(Error::new(
+                sumber::ErrorClass::Unsupported,
+                "UNSUPPORTED_DATATYPE",
+                message,
+            ));
+        }
+        let corrupt = options.malformed.position(schema)?;
+        let source = |&position: &usize| match corrupt {
+            Some(corrupt) if corrupt == position => None,
+            Some(corrupt) if corrupt < position => Some(position - 1),
+            _ => Some(position),
+        };
+        let sources: Vec<_> = positions.iter().map(source).collect();
+        let width = schema.len() - usize::from(corrupt.is_some());
+        let width = (!pruning || sources.iter().flatten().count() == width).then_some(width);
+        Ok(Self { options: options.clone(), rows, sources, width })
+    }
+
+    /// Checks that a header has the names of the columns that are read.
+    pub fn check_header(&self, header: &Fields) -> Result<()> {
+        let DataType::Struct(wanted) = &self.rows.data_type else { return Ok(()) };
+        let mut named = wanted.iter().zip(&self.sources).filter_map(|(field, source)| {
+            Some((&field.name, header.get((*source)?).unwrap_or_default()))
+        });
+        let difference = match self.width {
+            Some(width) if width != header.count() => {
+                format!("{width} columns, but found {}", header.count())
+            }
+            _ => match named.find(|(name, found)| !sumber::types::same_name(name, found)) {
+                Some((name, found)) => format!("`{name}`, but found `{found}`"),
+                None => return Ok(()),
+            },
+        };
+        let message =
+            format!("The CSV header does not conform to the schema: expected {difference}.");
+        Err(Error::new(sumber::ErrorClass::IllegalArgument, "CSV_HEADER_MISMATCH", message))
+    }
+
+    /// How many rows there are so far.
+    pub fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Adds a null.
+    pub fn push_null(&mut self) {
+        self.rows.push_null();
+    }
+
+    /// Adds the fields of a record whose text is `record`.
+    pub fn push(&mut self, record: &str, fields: &Fields) -> Result<()> {
+        let row = self.rows.len();
+        let Inner::Fields(columns, _) = &mut self.rows.inner else { return Ok(()) };
+        let wrong_width = self.width.filter(|width| *width != fields.count());
+        let mut cause =
+            wrong_width.map(|width| format!("It has {} fields, not {width}", fields.count()));
+        for (column, source) in columns.iter_mut().zip(&self.sources) {
+            if let Some(text) = source.and_then(|source| fields.get(source))
+                && !convert(text, column, &self.options)?
+            {
+                cause.get_or_insert_with(|| {
+                    format!("Cannot parse '{}' as {}", excerpt(text), column.data_type)
+                });
+            }
+        }
+        match (cause, self.options.malformed.mode) {
+            (None, _) => {}
+            (Some(cause), Mode::FailFast) => return Err(malformed_record(record, cause)),
+            (Some(_), Mode::DropMalformed) => {
+                self.rows.truncate(row);
+                return Ok(());
+            }
+            (Some(_), Mode::Permissive) => {
+                if let Some(corrupt) = self.sources.iter().position(Option::is_none) {
+                    columns[corrupt].push_bytes(record.as_bytes())?;
+                }
+            }
+        }
+        self.rows.close()
+    }
+
+    /// Takes out the rows so far.
+    pub fn finish(&mut self) -> Result<ArrayRef> {
+        self.rows.finish()
+    }
+}
+
+/// Adds the value of a field, or returns false if it is not of the column's type.
+fn convert(text: &str, column: &mut Column, options: &ReadOptions) -> Result<bool> {
+    let pushed = match column.data_type {
+        DataType::String | DataType::Binary => Some(column.push_bytes(text.as_bytes())?),
+        DataType::Boolean => boolean(text).map(|value| column.push_flag(value)),
+        DataType::Byte => text.parse::<i8>().ok().map(|value| column.push(value)),
+        DataType::Short => text.parse::<i16>().ok().map(|value| column.push(value)),
+        DataType::Integer => text.parse::<i32>().ok().map(|value| column.push(value)),
+        DataType::Long => text.parse::<i64>().ok().map(|value| column.push(value)),
+        DataType::Float => {
+            options.float(text, parse_f32, |x| x as f32).map(|value| column.push(value))
+        }
+        DataType::Double => options.float(text, parse_f64, |x| x).map(|value| column.push(value)),
+        _ => return options.forms.read(text, column),
+    };
+    Ok(pushed.is_some())
+}

@@ -1,0 +1,278 @@
+//! Columns into JSON text, as Jackson writes it for Spark.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::compute::cast;
+use arrow::datatypes::DataType as Arrow;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use sumber::{DataType, Error, Options, Result};
+
+use super::tape::{Kind, Node};
+use crate::Zone;
+use crate::number::write_f64;
+use crate::record::{Forms, Scribe, flag, refuse_others};
+
+/// Writes values as JSON.
+#[derive(Clone, Debug)]
+pub struct Encoder {
+    forms: Forms,
+    ignore_null_fields: bool,
+    pretty: bool,
+}
+
+impl Encoder {
+    /// Reads Spark's options. `zone` is the session's.
+    pub fn new(options: &Options, zone: &Zone) -> Result<Self> {
+        let served: &[(&str, &[&str])] =
+            &[("sortKeys", &["false"]), ("writeNonAsciiCharacterAsCodePoint", &["false"])];
+        refuse_others("JSON", options, served)?;
+        Ok(Self {
+            forms: Forms::new("JSON", options, zone)?,
+            ignore_null_fields: flag(options, "ignoreNullFields", true)?,
+            pretty: flag(options, "pretty", false)?,
+        })
+    }
+
+    /// A function that appends the value in a row of `array`.
+    pub fn bind<'a>(
+        &'a self,
+        array: &'a dyn Array,
+        data_type: &DataType,
+    ) -> Result<impl Fn(&mut String, usize) -> Result<()> + use<'a>> {
+        self.scribe(array, data_type, 0)
+    }
+
+    /// `depth` is the number of objects around the value.
+    fn scribe<'a>(
+        &'a self,
+        array: &'a dyn Array,
+        data_type: &DataType,
+        depth: usize,
+    ) -> Result<Scribe<'a>> {
+        let value = match data_type {
+            DataType::UserDefined(user) => return self.scribe(array, &user.sql_type, depth),
+            nested if nested.is_nested() => self.nested(array, nested, depth)?,
+            scalar => self.scalar(array, scalar)?,
+        };
+        let Some(nulls) = array.logical_nulls() else { return Ok(value) };
+        Ok(Box::new(move |out, row| {
+            if nulls.is_valid(row) {
+                return value(out, row);
+            }
+            out.push_str("null");
+            Ok(())
+        }))
+    }
+
+    fn scalar<'a>(&'a self, array: &'a dyn Array, data_type: &DataType) -> Result<Scribe<'a>> {
+        if let Some(texts) = array.as_string_opt::<i32>() {
+            return Ok(Box::new(|out, row| {
+                write_string(out, texts.value(row), Astral::Plain);
+                Ok(())
+            }));
+        }
+        if let Some(bytes) = array.as_binary_opt::<i32>() {
+            return Ok(Box::new(|out, row| {
+                out.push('"');
+                STANDARD.encode_string(bytes.value(row), out);
+                out.push('"');
+                Ok(())
+            }));
+        }
+        let plain = self.forms.scribe(array, data_type)?;
+        if *data_type == DataType::Boolean {
+            return Ok(plain);
+        }
+        let numeric = data_type.is_numeric();
+        Ok(Box::new(move |out, row| {
+            let start = out.len();
+            plain(out, row)?;
+            // `NaN` and `Infinity` are written as strings.
+            if !numeric || !out.ends_with(|c: char| c.is_ascii_digit()) {
+                let text = out.split_off(start);
+                write_string(out, &text, Astral::Plain);
+            }
+            Ok(())
+        }))
+    }
+
+    fn nested<'a>(
+        &'a self,
+        array: &'a dyn Array,
+        data_type: &DataType,
+        depth: usize,
+    ) -> Result<Scribe<'a>> {
+        let span = |offsets: &[i32], row: usize| offsets[row] as usize..offsets[row + 1] as usize;
+        let colon = if self.pretty { " : " } else { ":" };
+        Ok(match data_type {
+            DataType::Array { element, .. } => {
+                let lists = array.as_list::<i32>();
+                let element = self.scribe(lists.values(), element, depth)?;
+                let space = if self.pretty { " " } else { "" };
+                Box::new(move |out, row| {
+                    out.push('[');
+                    for (index, at) in span(lists.value_offsets(), row).enumerate() {
+                        out.extend([if index > 0 { "," } else { "" }, space]);
+                        element(out, at)?;
+                    }
+                    out.extend([space, "]"]);
+                    Ok(())
+                })
+            }
+            DataType::Map { key, value, .. } => {
+                let maps = array.as_map();
+                let keys = self.key_texts(maps.keys(), key)?;
+                let value = self.scribe(maps.values(), value, depth + 1)?;
+                Box::new(move |out, row| {
+                    self.object(out, depth, span(maps.value_offsets(), row), |out, at| {
+                        write_string(out, keys.as_string::<i32>().value(at), Astral::Plain);
+                        out.push_str(colon);
+                        value(out, at)
+                    })
+                })
+            }
+            _ => {
+                let mut fields = Vec::new();
+                let parts = array.as_struct().fields().iter().zip(array.as_struct().columns());
+                for ((field, values), data_type) in parts.zip(data_type.children()) {
+                    let mut label = String::new();
+                    write_string(&mut label, field.name(), Astral::Plain);
+                    let omitted = values.logical_nulls().filter(|_| self.ignore_null_fields);
+                    fields.push((
+                        label + colon,
+                        omitted,
+                        self.scribe(values, data_type, depth + 1)?,
+                    ));
+                }
+                Box::new(move |out, row| {
+                    let shown = fields
+                        .iter()
+                        .filter(|(_, omitted, _)| omitted.as_ref().is_none_or(|n| n.is_valid(row)));
+                    self.object(out, depth, shown, |out, (label, _, value)| {
+                        out.push_str(label);
+                        value(out, row)
+                    })
+                })
+            }
+        })
+    }
+
+    fn object<T>(
+        &self,
+        out: &mut String,
+        depth: usize,
+        members: impl Iterator<Item = T>,
+        write: impl Fn(&mut String, T) -> Result<()>,
+    ) -> Result<()> {
+        let new_line = |out: &mut String, depth| {
+            if self.pretty {
+                out.push('\n');
+                out.extend(std::iter::repeat_n("  ", depth));
+            }
+        };
+        out.push('{');
+        let mut empty = true;
+        for member in members {
+            if !std::mem::take(&mut empty) {
+                out.push(',');
+            }
+            new_line(out, depth + 1);
+            write(out, member)?;
+        }
+        if !empty {
+            new_line(out, depth);
+        } else if self.pretty {
+            out.push(' ');
+        }
+        out.push('}');
+        Ok(())
+    }
+
+    /// The names for the keys of maps. Spark prints the value that it holds inside, which for a
+    /// date or a timestamp is a number.
+    fn key_texts(&self, keys: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
+        match data_type {
+            DataType::String | DataType::Char(_) | DataType::Varchar(_) => Ok(Arc::clone(keys)),
+            DataType::Date | DataType::Timestamp | DataType::TimestampNtz => {
+                self.key_texts(&cast(keys, &Arrow::Int64)?, &DataType::Long)
+            }
+            other if other.is_numeric() || matches!(other, DataType::Boolean | DataType::Null) => {
+                let write = self.forms.scribe(keys, other)?;
+                let text = |row| {
+                    let mut text = String::new();
+                    write(&mut text, row).map(|()| Some(text))
+                };
+                let texts = (0..keys.len()).map(text).collect::<Result<Vec<_>>>()?;
+                Ok(Arc::new(arrow::array::StringArray::from(texts)))
+            }
+            other => Err(Error::unsupported(format_args!("JSON of a map whose keys are {other}"))),
+        }
+    }
+}
+
+/// How a character beyond U+FFFF is written. Jackson escapes it where Spark has it write bytes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Astral {
+    Plain,
+    Escaped,
+}
+
+fn write_string(out: &mut String, mut text: &str, astral: Astral) {
+    let special =
+        |b: u8| b < b' ' || b == b'"' || b == b'\\' || (b >= 0xF0 && astral == Astral::Escaped);
+    out.push('"');
+    while let Some(at) = text.bytes().position(special) {
+        out.push_str(&text[..at]);
+        let mut rest = text[at..].chars();
+        match rest.next().unwrap_or_default() {
+            '"' => out.push_str("\\\""),
+            '\\' => out.push_str("\\\\"),
+            '\x08' => out.push_str("\\b"),
+            '\x0c' => out.push_str("\\f"),
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            other => other.encode_utf16(&mut [0; 2]).iter().for_each(|unit| {
+                // Writing to a string cannot fail.
+                let _ = write!(out, "\\u{unit:04X}");
+            }),
+        }
+        text = rest.as_str();
+    }
+    out.push_str(text);
+    out.push('"');
+}
+
+/// Writes a parsed value again: without spaces, and with each number in Java's form.
+pub(super) fn copy(out: &mut String, node: Node, astral: Astral) {
+    match node.kind() {
+        Kind::Null | Kind::True | Kind::False => out.push_str(node.raw()),
+        Kind::Integer => match node.raw().trim_start_matches(['-', '0']) {
+            "" => out.push('0'),
+            digits => out.extend([if node.raw().starts_with('-') { "-" } else { "" }, digits]),
+        },
+        Kind::Float => {
+            let value = node.raw().parse().unwrap_or(f64::NAN);
+            let quote = if value.is_finite() { "" } else { "\"" };
+            out.push_str(quote);
+            write_f64(out, value);
+            out.push_str(quote);
+        }
+        Kind::Text { .. } => write_string(out, &node.text(), astral),
+        kind @ (Kind::Array | Kind::Object) => {
+            let [open, between, close] =
+                if kind == Kind::Array { ['[', ',', ']'] } else { ['{', ':', '}'] };
+            out.push(open);
+            for (index, part) in node.elements().enumerate() {
+                if index > 0 {
+                    out.push(if index % 2 == 1 { between } else { ',' });
+                }
+                copy(out, part, astral);
+            }
+            out.push(close);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! JSON as Spark reads and writes it, for the functions and for the file format.
+
+mod decode;
+mod encode;
+mod extract;
+mod infer;
+mod tape;
+
+use sumber::{Options, Result};
+
+pub use decode::Decoder;
+pub use encode::Encoder;
+pub use extract::{Extractor, Path};
+pub use infer::{Inference, schema_of};
+
+use crate::Zone;
+use crate::record::{Forms, Malformed, flag, refuse_others};
+use tape::Dialect;
+
+/// The options of parsing and of schema inference.
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    /// What becomes of records that do not fit.
+    pub malformed: Malformed,
+    dialect: Dialect,
+    forms: Forms,
+    primitives_as_string: bool,
+    prefers_decimal: bool,
+    infer_timestamp: bool,
+    drop_all_null: bool,
+}
+
+impl ReadOptions {
+    /// Reads Spark's options. `zone` is the session's.
+    pub fn new(options: &Options, zone: &Zone) -> Result<Self> {
+        let served: &[(&str, &[&str])] = &[
+            ("samplingRatio", &["1", "1.0"]),
+            ("singleVariantColumn", &[]),
+            ("explodeEmbeddedArray", &[]),
+        ];
+        refuse_others("JSON", options, served)?;
+        let flag = |name, default| flag(options, name, default);
+        Ok(Self {
+            malformed: Malformed::new(options),
+            dialect: Dialect {
+                single_quotes: flag("allowSingleQuotes", true)?,
+                non_numeric: flag("allowNonNumericNumbers", true)?,
+                comments: flag("allowComments", false)?,
+                bare_names: flag("allowUnquotedFieldNames", false)?,
+                leading_zeros: flag("allowNumericLeadingZeros", false)?,
+                any_escape: flag("allowBackslashEscapingAnyCharacter", false)?,
+                control_characters: flag("allowUnquotedControlChars", false)?,
+            },
+            forms: Forms::new("JSON", options, zone)?,
+            primitives_as_string: flag("primitivesAsString", false)?,
+            prefers_decimal: flag("prefersDecimal", false)?,
+            infer_timestamp: flag("inferTimestamp", false)?,
+            drop_all_null: flag("dropFieldIfAllNull", false)?,
+        })
+    }
+}

@@ -1,0 +1,399 @@
+//! Splitting JSON text into tokens, in the dialects that Jackson reads for Spark.
+//!
+//! `serde_json` and `arrow-json` cannot serve: by default Spark reads single quotes, `NaN` and lone
+//! surrogates, and a string column takes the very text of whatever value stands in its place.
+
+use std::borrow::Cow;
+use std::fmt;
+
+/// Jackson's limit on nesting, and on the length of a number.
+const LIMIT: usize = 1000;
+
+/// What is allowed beyond standard JSON.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Dialect {
+    pub single_quotes: bool,
+    pub non_numeric: bool,
+    pub comments: bool,
+    pub bare_names: bool,
+    pub leading_zeros: bool,
+    pub any_escape: bool,
+    pub control_characters: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Null,
+    True,
+    False,
+    Integer,
+    Float,
+    /// A string or a name, which holds escapes or not.
+    Text {
+        escaped: bool,
+    },
+    Array,
+    Object,
+}
+
+#[derive(Clone, Copy)]
+struct Token {
+    kind: Kind,
+    /// Where it is in the text, less the quotes of a string.
+    start: u32,
+    end: u32,
+    /// How many tokens follow inside it.
+    inside: u32,
+}
+
+/// Why a text is not JSON.
+#[derive(Debug)]
+pub(super) struct SyntaxError {
+    problem: &'static str,
+    at: usize,
+}
+
+impl fmt::Display for SyntaxError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "It is not JSON: {} at byte {}", self.problem, self.at)
+    }
+}
+
+/// Room for the tokens of one text after another.
+#[derive(Default)]
+pub(super) struct Tape(Vec<Token>);
+
+impl Tape {
+    /// The first value of a text, unless it is blank. As in Spark, what follows is not looked at.
+    pub fn parse<'a>(
+        &'a mut self,
+        text: &'a str,
+        dialect: Dialect,
+    ) -> Result<Option<Node<'a>>, SyntaxError> {
+        self.0.clear();
+        let mut scanner = Scanner { bytes: text.as_bytes(), at: 0, dialect, tokens: &mut self.0 };
+        if u32::try_from(text.len()).is_err() {
+            return scanner.fail("more than 4 GiB of text");
+        }
+        if scanner.peek()?.is_none() {
+            return Ok(None);
+        }
+        scanner.value(0)?;
+        Ok(Some(Node { text, tokens: &self.0 }))
+    }
+}
+
+/// A value, with all that is inside it.
+#[derive(Clone, Copy)]
+pub(super) struct Node<'a> {
+    text: &'a str,
+    tokens: &'a [Token],
+}
+
+impl<'a> Node<'a> {
+    #[inline]
+    pub fn kind(self) -> Kind {
+        self.tokens[0].kind
+    }
+
+    /// The value as it is written, less the quotes of a string.
+    #[inline]
+    pub fn raw(self) -> &'a str {
+        &self.text[self.tokens[0].start as usize..self.tokens[0].end as usize]
+    }
+
+    /// The characters of a string or a name.
+    #[inline]
+    pub fn text(self) -> Cow<'a, str> {
+        match self.kind() {
+            Kind::Text { escaped: true } => unescape(self.raw()).into(),
+            _ => self.raw().into(),
+        }
+    }
+
+    /// The elements of an array.
+    pub fn elements(self) -> impl Iterator<Item = Self> {
+        let mut rest = &self.tokens[1..];
+        std::iter::from_fn(move || {
+            let tokens;
+            (tokens, rest) = rest.split_at(1 + rest.first()?.inside as usize);
+            Some(Self { text: self.text, tokens })
+        })
+    }
+
+    /// The names and values of an object.
+    pub fn members(self) -> impl Iterator<Item = (Self, Self)> {
+        let mut parts = self.elements();
+        std::iter::from_fn(move || Some((parts.next()?, parts.next()?)))
+    }
+}
+
+fn unescape(mut raw: &str) -> String {
+    let mut text = String::with_capacity(raw.len());
+    while let Some((plain, rest)) = raw.split_once('\\') {
+        text.push_str(plain);
+        raw = &raw[plain.len()..];
+        let units = std::iter::from_fn(|| {
+            let (digits, rest) = raw.strip_prefix("\\u")?.split_at_checked(4)?;
+            raw = rest;
+            u16::from_str_radix(digits, 16).ok()
+        });
+        // Java encodes half of a surrogate pair as a question mark.
+        text.extend(char::decode_utf16(units).map(|decoded| decoded.unwrap_or('?')));
+        let mut rest = rest.chars();
+        text.push(match rest.next() {
+            Some('u') => continue,
+            Some('b') => '\x08',
+            Some('f') => '\x0c',
+            Some('n') => '\n',
+            Some('r') => '\r',
+            Some('t') => '\t',
+            other => other.unwrap_or('\\'),
+        });
+        raw = rest.as_str();
+    }
+    text + raw
+}
+
+struct Scanner<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    dialect: Dialect,
+    tokens: &'a mut Vec<Token>,
+}
+
+type Scanned<T = ()> = Result<T, SyntaxError>;
+
+impl Scanner<'_> {
+    #[cold]
+    fn fail<T>(&self, problem: &'static str) -> Scanned<T> {
+        let problem = if self.at < self.bytes.len() { problem } else { "an unexpected end" };
+        Err(SyntaxError { problem, at: self.at })
+    }
+
+    #[inline]
+    fn push(&mut self, kind: Kind, start: usize) {
+        self.tokens.push(Token { kind, start: start as u32, end: self.at as u32, inside: 0 });
+    }
+
+    /// Passes over the bytes that pass `test`, and counts them.
+    #[inline]
+    fn skip(&mut self, test: impl Fn(u8) -> bool) -> usize {
+        let start = self.at;
+        while self.at < self.bytes.len() && test(self.bytes[self.at]) {
+            self.at += 1;
+        }
+        self.at - start
+    }
+
+    #[inline]
+    fn take(&mut self, word: &[u8]) -> bool {
+        let found = self.bytes[self.at..].starts_with(word);
+        self.at += if found { word.len() } else { 0 };
+        found
+    }
+
+    /// The next byte that is not space or a comment.
+    #[inline]
+    fn peek(&mut self) -> Scanned<Option<u8>> {
+        loop {
+            match self.bytes.get(self.at) {
+                Some(b' ' | b'\t' | b'\n' | b'\r') => self.at += 1,
+                Some(b'/') if self.dialect.comments => self.comment()?,
+                next => return Ok(next.copied()),
+            }
+        }
+    }
+
+    fn comment(&mut self) -> Scanned {
+        if self.take(b"//") {
+            self.skip(|byte| !matches!(byte, b'\n' | b'\r'));
+        } else if self.take(b"/*")
+            && let Some(end) = memchr::memmem::find(&self.bytes[self.at..], b"*/")
+        {
+            self.at += end + 2;
+        } else {
+            return self.fail("a broken comment");
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, depth: usize) -> Scanned {
+        match self.peek()? {
+            Some(b'"') => self.string(b'"'),
+            Some(b'\'') if self.dialect.single_quotes => self.string(b'\''),
+            Some(b'{') => self.container(Kind::Object, b'}', depth),
+            Some(b'[') => self.container(Kind::Array, b']', depth),
+            Some(b'0'..=b'9') => self.number(),
+            Some(b'-') if self.bytes.get(self.at + 1) != Some(&b'I') => self.number(),
+            _ => self.word(),
+        }
+    }
+
+    fn container(&mut self, kind: Kind, closer: u8, depth: usize) -> Scanned {
+        if depth == LIMIT {
+            return self.fail("nesting deeper than 1000 levels");
+        }
+        let index = self.tokens.len();
+        self.push(kind, self.at);
+        self.at += 1;
+        let mut more = self.peek()? != Some(closer);
+        while more {
+            if kind == Kind::Object {
+                self.name()?;
+            }
+            self.value(depth + 1)?;
+            match self.peek()? {
+                Some(b',') => self.at += 1,
+                Some(next) if next == closer => more = false,
+                _ => return self.fail("a missing comma or bracket"),
+            }
+        }
+        self.at += 1;
+        self.tokens[index].end = self.at as u32;
+        self.tokens[index].inside = (self.tokens.len() - index - 1) as u32;
+        Ok(())
+    }
+
+    /// A name and its colon.
+    fn name(&mut self) -> Scanned {
+        match self.peek()? {
+            Some(b'"') => self.string(b'"')?,
+            Some(b'\'') if self.dialect.single_quotes => self.string(b'\'')?,
+            _ => {
+                let start = self.at;
+                let in_name =
+                    |b: u8| b.is_ascii_alphanumeric() || b >= 0x80 || b"_$@#*+-".contains(&b);
+                if !self.dialect.bare_names || self.skip(in_name) == 0 {
+                    return self.fail("a name without quotes");
+                }
+                self.push(Kind::Text { escaped: false }, start);
+            }
+        }
+        if self.peek()? != Some(b':') {
+            return self.fail("a missing colon");
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    fn string(&mut self, quote: u8) -> Scanned {
+        self.at += 1;
+        let (start, mut escaped) = (self.at, false);
+        loop {
+            self.skip(|byte| byte != quote && byte != b'\\' && byte >= b' ');
+            match self.bytes[self.at..] {
+                [next, ..] if next == quote => break,
+                [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => {
+                    (self.at, escaped) = (self.at + 6, true);
+                }
+                [b'\\', next, ..] if self.escapes(next) => (self.at, escaped) = (self.at + 2, true),
+                [b'\\', ..] => return self.fail("an unknown escape"),
+                [_, ..] if self.dialect.control_characters => self.at += 1,
+                _ => return self.fail("a control character in a string"),
+            }
+        }
+        self.push(Kind::Text { escaped }, start);
+        self.at += 1;
+        Ok(())
+    }
+
+    fn escapes(&self, byte: u8) -> bool {
+        match byte {
+            b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => true,
+            b'u' => false,
+            _ => self.dialect.any_escape || (byte == b'\'' && self.dialect.single_quotes),
+        }
+    }
+
+    fn number(&mut self) -> Scanned {
+        let (start, mut kind) = (self.at, Kind::Integer);
+        let digits = |scanner: &mut Self| scanner.skip(|byte| byte.is_ascii_digit());
+        self.take(b"-");
+        let whole = digits(self);
+        let padded = whole > 1 && self.bytes[self.at - whole] == b'0';
+        let mut sound = whole > 0 && (!padded || self.dialect.leading_zeros);
+        if self.take(b".") {
+            (kind, sound) = (Kind::Float, sound && digits(self) > 0);
+        }
+        if self.take(b"e") || self.take(b"E") {
+            let _signed = self.take(b"-") || self.take(b"+");
+            (kind, sound) = (Kind::Float, sound && digits(self) > 0);
+        }
+        if !sound || self.at - start > LIMIT {
+            return self.fail("a malformed number");
+        }
+        self.push(kind, start);
+        Ok(())
+    }
+
+    fn word(&mut self) -> Scanned {
+        let start = self.at;
+        let _signed = self.take(b"-") || self.take(b"+");
+        self.skip(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let kind = match &self.bytes[start..self.at] {
+            b"null" => Kind::Null,
+            b"true" => Kind::True,
+            b"false" => Kind::False,
+            word if self.dialect.non_numeric && non_numeric(word).is_some() => Kind::Float,
+            _ => {
+                self.at = start;
+                return self.fail("an unexpected character");
+            }
+        };
+        self.push(kind, start);
+        Ok(())
+    }
+}
+
+/// The value of a word for a float that is not a number.
+pub(super) fn non_numeric(word: &[u8]) -> Option<f64> {
+    match word {
+        b"NaN" => Some(f64::NAN),
+        b"Infinity" | b"+Infinity" | b"+INF" => Some(f64::INFINITY),
+        b"-Infinity" | b"-INF" => Some(f64::NEG_INFINITY),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LENIENT: Dialect = Dialect {
+        single_quotes: true,
+        non_numeric: true,
+        comments: true,
+        bare_names: true,
+        leading_zeros: true,
+        any_escape: true,
+        control_characters: true,
+    };
+
+    fn visit(node: Node) -> usize {
+        node.text().len() + node.elements().map(visit).sum::<usize>()
+    }
+
+    #[test]
+    fn escapes_are_undone() {
+        assert_eq!(unescape(r"a\u00e9\n\ud83d\ude00\\u\ud83d\é"), "aé\n😀\\u?é");
+    }
+
+    #[test]
+    fn no_prefix_of_a_document_parses_or_panics() {
+        let text = r#"{"é": [1.5e-3, -INF, 'a\u00e9\é', {b: null}], /* c */ "d": 007}"#;
+        for (end, _) in text.char_indices().skip(1) {
+            assert!(Tape::default().parse(&text[..end], LENIENT).is_err(), "{end}");
+        }
+        assert!(visit(Tape::default().parse(text, LENIENT).unwrap().unwrap()) > text.len());
+    }
+
+    #[test]
+    fn nesting_stops_at_the_limit() {
+        let parses = |depth| {
+            let text = "[".repeat(depth) + &"]".repeat(depth);
+            Tape::default().parse(&text, Dialect::default()).is_ok()
+        };
+        assert!(parses(LIMIT) && !parses(LIMIT + 1) && !parses(1_000_000));
+    }
+}

@@ -1,0 +1,181 @@
+//! A column under construction. Unlike Arrow's builders it can take values back, as it must when a
+//! record turns out to be malformed.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayData, ArrayRef, BooleanBufferBuilder, NullArray, NullBufferBuilder, make_array,
+};
+use arrow::buffer::{Buffer, MutableBuffer};
+use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
+use sumber::{DataType, Error, Result};
+
+pub(crate) struct Column {
+    /// The type that the values are stored as.
+    pub data_type: DataType,
+    pub inner: Inner,
+    valid: NullBufferBuilder,
+    /// Where each text, array or map ends. It is empty for other types.
+    offsets: Vec<i32>,
+}
+
+pub(crate) enum Inner {
+    Nothing,
+    Flags(BooleanBufferBuilder),
+    /// Values of so many bytes each.
+    Fixed(MutableBuffer, usize),
+    Bytes(Vec<u8>),
+    Elements(Box<Column>),
+    /// Keys and values.
+    Entries(Box<[Column; 2]>),
+    /// The fields, and the position of each name in the order of [`Column::by_name`].
+    Fields(Vec<Column>, Vec<(String, usize)>),
+}
+
+impl Column {
+    pub fn new(data_type: &DataType) -> Result<Self> {
+        let inner = match data_type {
+            DataType::UserDefined(user) => return Self::new(&user.sql_type),
+            DataType::Char(_) | DataType::Varchar(_) => return Self::new(&DataType::String),
+            DataType::Null => Inner::Nothing,
+            DataType::Boolean => Inner::Flags(BooleanBufferBuilder::new(0)),
+            DataType::String | DataType::Binary => Inner::Bytes(Vec::new()),
+            DataType::Array { element, .. } => Inner::Elements(Box::new(Self::new(element)?)),
+            DataType::Map { key, value, .. } => {
+                let key = Self::new(key)?;
+                if key.data_type != DataType::String {
+                    return Err(Error::unsupported(format_args!(
+                        "parsing {data_type}: its keys are not strings"
+                    )));
+                }
+                Inner::Entries(Box::new([key, Self::new(value)?]))
+            }
+            DataType::Struct(fields) => {
+                let columns = fields.iter().map(|field| Self::new(&field.data_type));
+                // Of two fields with one name, Spark fills the last.
+                let mut names: Vec<_> = fields
+                    .iter()
+                    .map(|field| field.name.clone())
+                    .zip(0..fields.len())
+                    .rev()
+                    .collect();
+                names.sort_by(|a, b| Self::by_name(&a.0, &b.0));
+                names.dedup_by(|a, b| a.0 == b.0);
+                Inner::Fields(columns.collect::<Result<_>>()?, names)
+            }
+            other => match other.to_arrow().primitive_width() {
+                Some(width) => Inner::Fixed(MutableBuffer::new(0), width),
+                None => return Err(Error::unsupported(format_args!("parsing a {other} value"))),
+            },
+        };
+        let varies = matches!(inner, Inner::Bytes(_) | Inner::Elements(_) | Inner::Entries(_));
+        let offsets = if varies { vec![0] } else { Vec::new() };
+        Ok(Self { data_type: data_type.clone(), inner, valid: NullBufferBuilder::new(0), offsets })
+    }
+
+    /// An order of names that seldom has to look at their bytes.
+    #[inline]
+    pub fn by_name(left: &str, right: &str) -> std::cmp::Ordering {
+        left.len().cmp(&right.len()).then_with(|| left.cmp(right))
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.valid.len()
+    }
+
+    pub fn push_null(&mut self) {
+        match &mut self.inner {
+            Inner::Flags(flags) => flags.append(false),
+            Inner::Fixed(bytes, width) => bytes.extend_zeros(*width),
+            Inner::Fields(fields, _) => fields.iter_mut().for_each(Self::push_null),
+            _ => self.offsets.extend(self.offsets.last().copied()),
+        }
+        self.valid.append_null();
+    }
+
+    /// Adds a number, a date or the like, of the column's own native type.
+    #[inline]
+    pub fn push<T: ArrowNativeType>(&mut self, value: T) {
+        if let Inner::Fixed(bytes, _) = &mut self.inner {
+            bytes.push(value);
+        }
+        self.valid.append_non_null();
+    }
+
+    pub fn push_flag(&mut self, value: bool) {
+        if let Inner::Flags(flags) = &mut self.inner {
+            flags.append(value);
+        }
+        self.valid.append_non_null();
+    }
+
+    /// Adds a string or a binary value.
+    #[inline]
+    pub fn push_bytes(&mut self, value: &[u8]) -> Result<()> {
+        if let Inner::Bytes(bytes) = &mut self.inner {
+            bytes.extend_from_slice(value);
+        }
+        self.close()
+    }
+
+    /// Makes one value of what has been added to [`Self::inner`]. Fields that got nothing are null.
+    pub fn close(&mut self) -> Result<()> {
+        let row = self.len();
+        self.valid.append_non_null();
+        let end = match &mut self.inner {
+            Inner::Bytes(bytes) => bytes.len(),
+            Inner::Elements(elements) => elements.len(),
+            Inner::Entries(entries) => entries[0].len(),
+            Inner::Fields(fields, _) => {
+                fields.iter_mut().filter(|field| field.len() == row).for_each(Self::push_null);
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        let too_long = |_| Error::past_limit("The size of a column in one batch", "2 GiB");
+        self.offsets.push(end.try_into().map_err(too_long)?);
+        Ok(())
+    }
+
+    /// Keeps the first `len` values, and nothing of a value that was not closed.
+    pub fn truncate(&mut self, len: usize) {
+        self.valid.truncate(len);
+        self.offsets.truncate(len + 1);
+        let end = self.offsets.last().map_or(len, |end| *end as usize);
+        match &mut self.inner {
+            Inner::Nothing => {}
+            Inner::Flags(flags) => flags.truncate(len),
+            Inner::Fixed(bytes, width) => bytes.truncate(len * *width),
+            Inner::Bytes(bytes) => bytes.truncate(end),
+            Inner::Elements(elements) => elements.truncate(end),
+            Inner::Entries(entries) => entries.iter_mut().for_each(|part| part.truncate(end)),
+            Inner::Fields(fields, _) => fields.iter_mut().for_each(|field| field.truncate(len)),
+        }
+    }
+
+    /// Takes the values out, and leaves the column empty.
+    pub fn finish(&mut self) -> Result<ArrayRef> {
+        let (len, arrow) = (self.len(), self.data_type.to_arrow());
+        let mut data = ArrayData::builder(arrow.clone()).len(len).nulls(self.valid.finish());
+        if !self.offsets.is_empty() {
+            data = data.add_buffer(Buffer::from_vec(std::mem::replace(&mut self.offsets, vec![0])));
+        }
+        let finish = |columns: &mut [Self]| -> Result<Vec<ArrayData>> {
+            columns.iter_mut().map(|column| Ok(column.finish()?.to_data())).collect()
+        };
+        let data = match (&mut self.inner, arrow) {
+            (Inner::Flags(flags), _) => data.add_buffer(flags.finish().into_inner()),
+            (Inner::Fixed(bytes, _), _) => data.add_buffer(std::mem::take(bytes).into()),
+            (Inner::Bytes(bytes), _) => data.add_buffer(Buffer::from_vec(std::mem::take(bytes))),
+            (Inner::Elements(elements), _) => data.add_child_data(elements.finish()?.to_data()),
+            (Inner::Entries(parts), Arrow::Map(entry, _)) => {
+                let entries = ArrayData::builder(entry.data_type().clone()).len(parts[0].len());
+                data.add_child_data(entries.child_data(finish(&mut **parts)?).build()?)
+            }
+            (Inner::Fields(fields, _), _) => data.child_data(finish(fields)?),
+            _ => return Ok(Arc::new(NullArray::new(len))),
+        };
+        Ok(make_array(data.build()?))
+    }
+}
