@@ -1,7 +1,9 @@
 //! Sumber's built-in connectors: files, and the ends of streams.
 
 mod binary_file;
+mod csv;
 mod files;
+mod json;
 mod noop;
 mod parquet;
 mod stream;
@@ -18,6 +20,8 @@ pub use stream::MemoryTable;
 pub fn providers() -> Vec<Arc<dyn Provider>> {
     vec![
         files::provider(binary_file::BinaryFile),
+        files::provider(csv::Csv),
+        files::provider(json::Json),
         files::provider(parquet::Parquet),
         files::provider(text::Text),
         Arc::new(noop::Noop),

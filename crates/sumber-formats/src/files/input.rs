@@ -272,6 +272,16 @@ impl InputFiles<'_> {
         Ok(None)
     }
 
+    /// The first answer that a file gives, in the order in which Spark scans them.
+    pub fn find_map_largest_first<T>(
+        &self,
+        look: impl FnMut(&InputFile) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let mut files = self.files.to_vec();
+        files.sort_by_key(|file| std::cmp::Reverse(file.size));
+        InputFiles { files: &files, ..*self }.find_map(look)
+    }
+
     /// The answer of each file, in order. Several files are read at a time.
     pub fn map<T: Send>(&self, look: impl Fn(&InputFile) -> Result<T> + Sync) -> Result<Vec<T>> {
         let answers = Mutex::new(self.files.iter().map(|_| None).collect::<Vec<_>>());

@@ -1,0 +1,138 @@
+//! Reading CSV files, and finding their columns.
+
+use std::collections::HashMap;
+
+use arrow::array::AsArray;
+use sumber::types::record_batch;
+use sumber::{Batches, Context, Options, Result, Schema};
+use sumber_text::Zone;
+use sumber_text::csv::{Decoder, Fields, Inference, ReadOptions};
+
+use super::records::Records;
+use crate::files::{
+    BATCH_BYTES, BATCH_ROWS, FileScan, FormatReader, InputFile, InputFiles, LineFormat, batches,
+};
+
+pub(super) struct CsvReader {
+    options: ReadOptions,
+    lines: LineFormat,
+    header: bool,
+    infer_types: bool,
+    multi_line: bool,
+    enforce_schema: bool,
+    pruning: bool,
+}
+
+impl CsvReader {
+    pub fn new(options: &Options, cx: &Context) -> Result<Self> {
+        let flag = |name, default| options.parse(name).map(|flag| flag.unwrap_or(default));
+        let multi_line = flag("multiLine", false)?;
+        Ok(Self {
+            options: ReadOptions::new(options, &Zone::parse(cx.settings().time_zone())?)?,
+            lines: LineFormat::from_options(options, cx)?,
+            header: flag("header", false)?,
+            infer_types: flag("inferSchema", false)?,
+            multi_line,
+            enforce_schema: flag("enforceSchema", true)?,
+            pruning: flag("columnPruning", !multi_line)?,
+        })
+    }
+
+    fn open(&self, file: &InputFile) -> Result<Records> {
+        Records::open(file, &self.lines, &self.options.splitter, self.multi_line)
+    }
+
+    /// The names of the columns, given the first record. One that is missing or repeated gets its
+    /// position.
+    fn names(&self, first: &Fields) -> Vec<String> {
+        let given = |position| first.get(position).filter(|name| self.header && !name.is_empty());
+        let mut uses = HashMap::new();
+        for name in (0..first.count()).filter_map(given) {
+            *uses.entry(name.to_lowercase()).or_insert(0) += 1;
+        }
+        let name = |position| match given(position) {
+            Some(name) if uses.get(&name.to_lowercase()) == Some(&1) => name.to_owned(),
+            other => format!("{}{position}", other.unwrap_or("_c")),
+        };
+        (0..first.count()).map(name).collect()
+    }
+
+    fn infer_file(
+        &self,
+        file: &InputFile,
+        first: &str,
+        columns: usize,
+        cx: &Context,
+    ) -> Result<Inference<'_>> {
+        let (mut records, mut inference) =
+            (self.open(file)?, Inference::new(&self.options, columns));
+        if self.header && self.multi_line {
+            records.next(|_, _| Ok(()))?;
+        }
+        // Line by line, Spark knows a header only by its being the same as the first.
+        let is_header = |record: &str| self.header && !self.multi_line && record == first;
+        let mut add = |record: &str, fields: &Fields| {
+            if is_header(record) { Ok(()) } else { inference.add(fields) }
+        };
+        while records.next(&mut add)?.is_some() {
+            cx.cancel().check()?;
+        }
+        Ok(inference)
+    }
+}
+
+impl FormatReader for CsvReader {
+    fn infer_schema(&self, files: &InputFiles<'_>) -> Result<Option<Schema>> {
+        let first_record = |file: &InputFile| {
+            self.open(file)?.next(|record, fields| Ok((record.to_owned(), self.names(fields))))
+        };
+        let found = match self.multi_line {
+            true => files.find_map(first_record)?,
+            false => files.find_map_largest_first(first_record)?,
+        };
+        let Some((first, names)) = found else {
+            return Ok((!files.is_empty()).then(Schema::default));
+        };
+        let mut inference = Inference::new(&self.options, names.len());
+        if self.infer_types {
+            let each =
+                files.map(|file| self.infer_file(file, &first, names.len(), files.context()))?;
+            each.iter().for_each(|other| inference.merge(other));
+        }
+        Ok(Some(inference.finish(names)))
+    }
+
+    fn check_scan(&self, scan: &FileScan) -> Result<()> {
+        self.options.malformed.position(&scan.schema)?;
+        self.options.malformed.check_scan(&scan.required)
+    }
+
+    fn can_split(&self, file: &InputFile) -> bool {
+        !self.multi_line && self.lines.can_split(file)
+    }
+
+    fn read(&self, file: &InputFile, scan: &FileScan, _: &Context) -> Result<Batches> {
+        let mut records = self.open(file)?;
+        let mut decoder = Decoder::new(&scan.schema, &scan.positions, &self.options, self.pruning)?;
+        if self.header && file.is_start() {
+            records.next(|_, header| {
+                if self.enforce_schema { Ok(()) } else { decoder.check_header(header) }
+            })?;
+        }
+        let schema = scan.required.to_arrow();
+        Ok(batches(move || {
+            let mut bytes = 0;
+            while (decoder.rows() == 0 || (decoder.rows() < BATCH_ROWS && bytes < BATCH_BYTES))
+                && let Some(length) = records
+                    .next(|record, fields| decoder.push(record, fields).map(|()| record.len()))?
+            {
+                bytes += length;
+            }
+            let rows = decoder.finish()?;
+            let columns = rows.as_struct().columns().to_vec();
+            (!rows.is_empty())
+                .then(|| record_batch(schema.clone(), columns, rows.len()))
+                .transpose()
+        }))
+    }
+}
