@@ -11,7 +11,7 @@ use futures::executor::block_on;
 use object_store::local::LocalFileSystem;
 use object_store::{GetOptions, ObjectStore};
 use parking_lot::Mutex;
-use sumber::driver::{catch_panic, run_tasks};
+use sumber::driver::run_tasks;
 use sumber::{Context, Error, ErrorClass, Options, Result};
 
 use super::Compression;
@@ -214,11 +214,7 @@ impl Tolerance {
     /// Does some work on a file. It gives `None` if the rest of the file is to be skipped, and any
     /// error names the file.
     pub fn judge<T>(self, file: &InputFile, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
-        // Decoders of other people's formats have been known to panic on damaged input.
-        let outcome = catch_panic(|| Ok(work())).unwrap_or_else(|_| {
-            Err(file.damaged("It cannot be decoded: it is damaged, or of another format."))
-        });
-        let error = match outcome {
+        let error = match work() {
             Ok(value) => return Ok(Some(value)),
             Err(error) => error,
         };

@@ -18,6 +18,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::ColumnDescPtr;
 use sumber::{Error, Result};
 
+use super::guard::decode;
 use crate::files::{BATCH_BYTES, BATCH_ROWS, InputFile};
 
 /// Most footers fit, and so take one request.
@@ -39,17 +40,21 @@ impl ParquetFile {
         let mut start = size.saturating_sub(TAIL);
         let mut reader = ParquetMetaDataReader::new();
         loop {
-            match reader.try_parse_sized(&input.bytes(start..size)?, size) {
-                Ok(()) => break,
+            let tail = input.bytes(start..size)?;
+            let needed = decode(|| match reader.try_parse_sized(&tail, size) {
                 Err(ParquetError::NeedMoreData(needed))
-                    if (size - start + 1..=size).contains(&(needed as u64)) =>
+                    if (tail.len() + 1..=size as usize).contains(&needed) =>
                 {
-                    start = size - needed as u64;
+                    Ok(Some(needed as u64))
                 }
-                Err(cause) => return Err(unreadable(&cause)),
+                other => other.map(|()| None),
+            });
+            match needed.map_err(|cause| unreadable(&cause))? {
+                Some(needed) => start = size - needed,
+                None => break,
             }
         }
-        let footer = reader.finish().and_then(|metadata| with_arrow_types(Arc::new(metadata)));
+        let footer = decode(|| with_arrow_types(Arc::new(reader.finish()?)));
         Ok(Self { input: input.clone(), footer: footer.map_err(|cause| unreadable(&cause))? })
     }
 
@@ -102,15 +107,15 @@ impl ParquetFile {
         let chunks = Chunks(ranges.into_iter().map(fetch).collect::<Result<_>>()?);
         let rows =
             group.num_rows().unsigned_abs().saturating_mul(BATCH_BYTES as u64) / decoded_bytes;
-        ParquetRecordBatchReaderBuilder::new_with_metadata(chunks, self.footer.clone())
-            .with_projection(ProjectionMask::leaves(
-                self.footer.parquet_schema(),
-                leaves.iter().copied(),
-            ))
-            .with_row_groups(vec![index])
-            .with_batch_size(rows.clamp(1, BATCH_ROWS as u64) as usize)
-            .build()
-            .map_err(|cause| self.damaged(cause))
+        let builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(chunks, self.footer.clone())
+                .with_projection(ProjectionMask::leaves(
+                    self.footer.parquet_schema(),
+                    leaves.iter().copied(),
+                ))
+                .with_row_groups(vec![index])
+                .with_batch_size(rows.clamp(1, BATCH_ROWS as u64) as usize);
+        decode(|| builder.build()).map_err(|cause| self.damaged(cause))
     }
 
     pub fn damaged(&self, cause: impl std::fmt::Display) -> Error {

@@ -3,6 +3,7 @@
 mod adapt;
 mod calendar;
 mod file;
+mod guard;
 mod pruning;
 mod read;
 mod schema;

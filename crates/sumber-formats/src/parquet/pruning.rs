@@ -11,6 +11,7 @@ use sumber::{Comparison, Filter, Value};
 
 use super::adapt::{adapt, leaf_count};
 use super::file::ParquetFile;
+use super::guard::decode;
 
 /// Longer `IN` lists cost more to test than they save.
 const MAX_VALUES: usize = 100;
@@ -31,10 +32,8 @@ fn excludes(file: &ParquetFile, group: &RowGroupMetaData, filter: &Filter) -> Op
             && statistics.physical_type() != Physical::INT96;
         let converter = StatisticsConverter::from_column_index(leaf, field, group.schema_descr());
         let converter = converter.ok().filter(|_| is_sound)?;
-        Some(Bounds {
-            min: converter.row_group_mins([group]).ok()?,
-            max: converter.row_group_maxes([group]).ok()?,
-        })
+        let min = decode(|| converter.row_group_mins([group])).ok()?;
+        Some(Bounds { min, max: decode(|| converter.row_group_maxes([group])).ok()? })
     };
     match filter {
         Filter::IsNull(_) => Some(statistics.null_count_opt()? == 0),

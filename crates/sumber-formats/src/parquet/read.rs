@@ -9,6 +9,7 @@ use sumber::{Batches, Context, Options, Result, Schema};
 use super::adapt::{adapt_fields, select};
 use super::calendar;
 use super::file::ParquetFile;
+use super::guard::decode;
 use super::pruning::may_pass;
 use super::schema::{Inference, merge};
 use crate::files::{FileScan, FormatReader, InputFile, InputFiles, batches};
@@ -73,8 +74,8 @@ impl FormatReader for ParquetReader {
         let (mut decoder, mut rows_left) = (None::<ParquetRecordBatchReader>, 0);
         Ok(batches(move || {
             loop {
-                if let Some(batch) = decoder.as_mut().and_then(Iterator::next) {
-                    let batch = batch.map_err(|cause| file.damaged(cause))?;
+                let batch = decode(|| decoder.as_mut().and_then(Iterator::next).transpose());
+                if let Some(batch) = batch.map_err(|cause| file.damaged(cause))? {
                     let (stored, rows) = (batch.schema_ref().fields(), batch.num_rows());
                     rows_left -= rows as i64;
                     let columns = adapt_fields(stored, batch.columns(), &required, rows)?;

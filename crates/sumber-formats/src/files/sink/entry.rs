@@ -39,6 +39,7 @@ const UNSAFE_IN_URI: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHAN
     .remove(b'-')
     .remove(b'_')
     .remove(b'.')
+    .remove(b'~')
     .remove(b'=');
 
 /// The lines after the version, each with a newline before it.
