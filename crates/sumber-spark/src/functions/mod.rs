@@ -1,0 +1,54 @@
+//! The scalar functions: a table, by family.
+//!
+//! A family lists its names in `FUNCTIONS`, each with a [`Rule`]. A rule checks and coerces the
+//! arguments of a [`Call`], and returns a typed expression:
+//!
+//! ```text
+//! fn repeat(call: &mut Call) -> Result<Expr> {
+//!     let args = call.signature(&[DataType::String, DataType::Integer])?;
+//!     Ok(call.strict(args, DataType::String, |args| {
+//!         let (text, times) = (args.text(0), args.primitive::<Int32Type>(1));
+//!         let repeated: StringArray = args.map(|row| Ok(Some(text.at(row).repeat(times.at(row) as usize))))?;
+//!         Ok(Arc::new(repeated))
+//!     }))
+//! }
+//! ```
+//!
+//! Where DataFusion's kernel gives Spark's answer, the rule ends in [`Call::datafusion`] instead.
+//! The column is named `name(arguments)`, unless the rule says otherwise. Names that start with `$`
+//! are for the resolver and the SQL parser, and users cannot call them.
+
+mod call;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use sumber::Result;
+use sumber_datafusion::expr::Expr;
+
+#[allow(unused_imports)]
+pub(crate) use call::{Call, Environment, LambdaResolver, datafusion_kernel};
+
+/// Resolves a call of one function.
+pub(crate) type Rule = fn(&mut Call) -> Result<Expr>;
+
+/// The lower-case names of a family's functions, and their rules.
+pub(crate) type Family = &'static [(&'static str, Rule)];
+
+#[rustfmt::skip]
+const FAMILIES: &[Family] = &[
+    // One line per family, in alphabetical order.
+];
+
+static RULES: LazyLock<HashMap<&str, Rule>> =
+    LazyLock::new(|| FAMILIES.iter().copied().flatten().copied().collect());
+
+/// The rule of the function with this lower-case name.
+pub(crate) fn rule(name: &str) -> Option<Rule> {
+    RULES.get(name).copied()
+}
+
+/// The names that users can call.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    RULES.keys().copied().filter(|name| !name.starts_with('$'))
+}
