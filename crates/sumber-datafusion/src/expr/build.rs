@@ -1,11 +1,13 @@
 //! Building expressions whose types follow from their operands.
 
-use arrow::array::{Array, ArrayRef, new_null_array};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, Int64Array, new_null_array};
 use sumber::{Comparison, DataType, Value};
 use sumber_text::Zone;
 use sumber_text::cast::{CastMode, may_give_null};
 
-use super::{Expr, Op};
+use super::{Expr, Function, Op};
 
 impl Expr {
     /// A literal, from an array of one row in the Arrow form of `data_type`.
@@ -124,5 +126,17 @@ impl Expr {
             }
         }
         found
+    }
+
+    /// `monotonically_increasing_id()`: the partition in the upper 31 bits, and the row's number in
+    /// it in the lower 33. So it gives the order of the rows.
+    pub fn ordinal() -> Self {
+        let function = Function::new("monotonically_increasing_id", |args| {
+            let rows = args.rows() as i64;
+            let first = || (args.partition() as i64) << 33;
+            let start = args.with_state(first, |next| std::mem::replace(next, *next + rows));
+            Ok(Arc::new(Int64Array::from_iter_values(start..start + rows)))
+        });
+        Self::new(Op::Call(function.volatile()), Vec::new(), DataType::Long, false)
     }
 }

@@ -1,0 +1,84 @@
+//! Lists of all the items of a group, or of its distinct items.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, ListArray};
+use arrow::buffer::OffsetBuffer;
+use arrow::datatypes::FieldRef;
+use arrow::row::{RowConverter, SortField};
+use sumber::Result;
+use sumber::kernels::canonical;
+
+use super::{States, assignments};
+
+/// What an item costs beyond its bytes: its pointers and counts.
+const ITEM_OVERHEAD: usize = 48;
+
+/// Holds items in Arrow's row format, where equal values have equal bytes.
+pub(super) struct Lists {
+    item: FieldRef,
+    distinct: bool,
+    converter: RowConverter,
+    groups: Vec<Items>,
+    bytes: usize,
+}
+
+#[derive(Clone, Default)]
+struct Items {
+    in_order: Vec<Arc<[u8]>>,
+    seen: HashSet<Arc<[u8]>>,
+}
+
+impl Lists {
+    pub fn new(item: &FieldRef, distinct: bool) -> Result<Self> {
+        let converter = RowConverter::new(vec![SortField::new(item.data_type().clone())])?;
+        Ok(Self { item: Arc::clone(item), distinct, converter, groups: Vec::new(), bytes: 0 })
+    }
+}
+
+impl States for Lists {
+    fn add(&mut self, values: &ArrayRef, groups: Option<&[usize]>, count: usize) -> Result<()> {
+        self.groups.resize_with(count, Items::default);
+        let lists = values.as_list::<i32>();
+        // A window adds one row at a time, as a slice of a long array.
+        let (offsets, first) = (lists.value_offsets(), lists.value_offsets()[0]);
+        let items = lists.values().slice(first as usize, (offsets[offsets.len() - 1] - first) as usize);
+        let items = if self.distinct { canonical(&items)? } else { items };
+        let items = self.converter.convert_columns(&[items])?;
+        for (row, group) in assignments(values, groups) {
+            let group = &mut self.groups[group];
+            for index in offsets[row] - first..offsets[row + 1] - first {
+                let item = items.row(index as usize).data();
+                if group.seen.contains(item) {
+                    continue;
+                }
+                self.bytes += item.len() + ITEM_OVERHEAD;
+                let item: Arc<[u8]> = item.into();
+                if self.distinct {
+                    group.seen.insert(Arc::clone(&item));
+                }
+                group.in_order.push(item);
+            }
+        }
+        Ok(())
+    }
+
+    fn results(&self, count: usize) -> Result<ArrayRef> {
+        let (groups, parser) = (&self.groups[..count], self.converter.parser());
+        let items = groups.iter().flat_map(|group| &group.in_order).map(|item| parser.parse(item));
+        let items = self.converter.convert_rows(items)?.swap_remove(0);
+        let offsets = OffsetBuffer::from_lengths(groups.iter().map(|group| group.in_order.len()));
+        Ok(Arc::new(ListArray::try_new(Arc::clone(&self.item), offsets, items, None)?))
+    }
+
+    fn forget(&mut self, count: usize) {
+        let items = self.groups[..count].iter().flat_map(|group| &group.in_order);
+        self.bytes -= items.map(|item| item.len() + ITEM_OVERHEAD).sum::<usize>();
+        self.groups = self.groups.split_off(count);
+    }
+
+    fn size(&self) -> usize {
+        self.bytes + self.groups.capacity() * size_of::<Items>()
+    }
+}

@@ -1,0 +1,56 @@
+//! Sums that fail on overflow, and add floats in the order of their rows.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, ArrowNativeTypeOp, ArrowPrimitiveType, AsArray, PrimitiveArray};
+use arrow::datatypes::DataType as Arrow;
+use sumber::{Error, ErrorClass, Result};
+
+use super::{States, assignments};
+
+pub(super) struct Sums<T: ArrowPrimitiveType> {
+    arrow: Arrow,
+    sums: Vec<Option<T::Native>>,
+}
+
+impl<T: ArrowPrimitiveType> Sums<T> {
+    pub fn new(arrow: &Arrow) -> Self {
+        Self { arrow: arrow.clone(), sums: Vec::new() }
+    }
+}
+
+fn plus<N: ArrowNativeTypeOp>(sum: N, value: N) -> Result<N> {
+    sum.add_checked(value).map_err(|_| {
+        let message = "Overflow in a sum. Use try_sum to get NULL instead, or cast to a wider type.";
+        Error::new(ErrorClass::Arithmetic, "ARITHMETIC_OVERFLOW", message)
+    })
+}
+
+impl<T: ArrowPrimitiveType + Send + Sync> States for Sums<T> {
+    fn add(&mut self, values: &ArrayRef, groups: Option<&[usize]>, count: usize) -> Result<()> {
+        self.sums.resize(count, None);
+        let numbers = values.as_primitive::<T>().values();
+        if groups.is_none() && values.null_count() == 0 && !values.is_empty() {
+            let so_far = self.sums[0].unwrap_or_default();
+            self.sums[0] = Some(numbers.iter().copied().try_fold(so_far, plus)?);
+            return Ok(());
+        }
+        assignments(values, groups).try_for_each(|(row, group)| {
+            self.sums[group] = Some(plus(self.sums[group].unwrap_or_default(), numbers[row])?);
+            Ok(())
+        })
+    }
+
+    fn results(&self, count: usize) -> Result<ArrayRef> {
+        let sums: PrimitiveArray<T> = self.sums[..count].iter().collect();
+        Ok(Arc::new(sums.with_data_type(self.arrow.clone())))
+    }
+
+    fn forget(&mut self, count: usize) {
+        self.sums = self.sums.split_off(count);
+    }
+
+    fn size(&self) -> usize {
+        self.sums.capacity() * size_of::<Option<T::Native>>()
+    }
+}

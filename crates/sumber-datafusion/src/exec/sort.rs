@@ -1,0 +1,66 @@
+//! A stable sort that spills.
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, UInt32Array};
+use arrow::compute::{SortOptions, take_record_batch};
+use datafusion_common::utils::memory::get_record_batch_memory_size;
+use datafusion_physical_expr::{LexOrdering, PhysicalSortExpr};
+use datafusion_physical_plan::sorts::sort::SortExec;
+use itertools::Itertools;
+use sumber::{DataType, Error, Result};
+
+use super::Stage;
+use super::bridge::{Physical, column, in_slices, leaf, positional_schema, run};
+use super::rowwise::{key, with_columns};
+use crate::expr::Expr;
+use crate::plan::SortKey;
+
+/// Sorts each partition. With `fetch`, only that many of its first rows are kept.
+pub(crate) fn sort(input: Stage, keys: &[SortKey], fetch: Option<usize>) -> Result<Stage> {
+    // DataFusion's heap of the first rows cannot spill.
+    const MOST_IN_HEAP: usize = 100_000;
+    let (stage, _) = sort_by_columns(input, keys, fetch.filter(|fetch| (1..=MOST_IN_HEAP).contains(fetch)))?;
+    Ok(stage)
+}
+
+/// The sorted stage, and its order as DataFusion knows it, key by key.
+pub(super) fn sort_by_columns(
+    input: Stage,
+    keys: &[SortKey],
+    fetch: Option<usize>,
+) -> Result<(Stage, Vec<PhysicalSortExpr>)> {
+    let comparable = |expr: &Expr| match expr.data_type() {
+        DataType::Null => Expr::null(DataType::Boolean),
+        _ => key(expr),
+    };
+    // The row's number settles ties, as the order of the input does in Spark.
+    let exprs = keys.iter().map(|k| comparable(&k.expr)).chain([Expr::ordinal()]).collect_vec();
+    let (input, positions) = with_columns(input, &exprs)?;
+    let options = keys.iter().map(|key| SortOptions::new(key.descending, key.nulls_first));
+    let order = positions.into_iter().zip(options.chain([SortOptions::default()]));
+    let mut order = order.map(|(at, options)| PhysicalSortExpr::new(column(at), options)).collect_vec();
+    let ordering = LexOrdering::new(order.clone()).ok_or_else(|| Error::internal("No sort key."))?;
+    order.pop();
+
+    let shown = keys.iter().map(|k| format!("{} {}", k.expr, if k.descending { "DESC" } else { "ASC" }));
+    let label = format!("Sort [{}]", shown.format(", "));
+    let (layout, schema) = (input.layout().to_vec(), positional_schema(input.layout()));
+    let stage = input.narrow(label, layout, move |batches, task| {
+        let batches = Box::new(in_slices(batches).map(|batch| compact(batch?)));
+        let sorted = leaf(&schema, batches, None)
+            .map(|rows| Arc::new(SortExec::new(ordering.clone(), rows).with_fetch(fetch)) as Physical);
+        run(sorted, task)
+    });
+    Ok((stage, order))
+}
+
+/// Copies a batch that is a small part of its buffers, for all of which DataFusion would charge it.
+pub(super) fn compact(batch: RecordBatch) -> Result<RecordBatch> {
+    let own = batch.columns().iter().map(|column| column.to_data().get_slice_memory_size());
+    let own: usize = own.process_results(|sizes| sizes.sum())?;
+    if get_record_batch_memory_size(&batch) <= 2 * own + 4096 {
+        return Ok(batch);
+    }
+    Ok(take_record_batch(&batch, &UInt32Array::from_iter_values(0..batch.num_rows() as u32))?)
+}

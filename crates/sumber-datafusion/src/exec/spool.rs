@@ -1,0 +1,90 @@
+//! Holding rows for later: in memory while there is room, and then in a nameless file.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::writer::StreamWriter;
+use datafusion_common::utils::memory::get_record_batch_memory_size;
+use datafusion_execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
+use sumber::{Batches, Context, Error, Result};
+
+use super::memory::{memory_limit, task_context};
+
+/// Batches in numbered partitions.
+pub(super) struct Spool {
+    partitions: HashMap<usize, Vec<Held>>,
+    pool: Arc<dyn MemoryPool>,
+    reservation: MemoryReservation,
+    /// Memory is used only while the pool holds less than this, so sorts and joins keep their room.
+    ceiling: usize,
+    file: Option<Arc<File>>,
+    file_length: u64,
+}
+
+enum Held {
+    Memory(RecordBatch),
+    Disk { file: Arc<File>, offset: u64, length: usize },
+}
+
+impl Spool {
+    pub fn new(cx: &Context) -> Result<Self> {
+        let pool = Arc::clone(task_context(cx.settings())?.memory_pool());
+        Ok(Self {
+            partitions: HashMap::new(),
+            reservation: MemoryConsumer::new("spool").register(&pool),
+            pool,
+            ceiling: memory_limit(cx.settings())? / 4,
+            file: None,
+            file_length: 0,
+        })
+    }
+
+    pub fn push(&mut self, partition: usize, batch: RecordBatch) -> Result<()> {
+        let size = get_record_batch_memory_size(&batch);
+        let fits = self.pool.reserved() + size <= self.ceiling && self.reservation.try_grow(size).is_ok();
+        let held = if fits { Held::Memory(batch) } else { self.spill(&batch)? };
+        self.partitions.entry(partition).or_default().push(held);
+        Ok(())
+    }
+
+    fn spill(&mut self, batch: &RecordBatch) -> Result<Held> {
+        let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
+        writer.write(batch)?;
+        let bytes = writer.into_inner()?;
+        let file = match &mut self.file {
+            Some(file) => file,
+            none => none.insert(Arc::new(tempfile::tempfile().map_err(spill_error)?)),
+        };
+        (&**file).write_all(&bytes).map_err(spill_error)?;
+        let offset = self.file_length;
+        self.file_length += bytes.len() as u64;
+        Ok(Held::Disk { file: Arc::clone(file), offset, length: bytes.len() })
+    }
+
+    pub fn read(self: Arc<Self>, partition: usize) -> Batches {
+        Box::new((0..).map_while(move |index| Some(self.partitions.get(&partition)?.get(index)?.load())))
+    }
+}
+
+impl Held {
+    fn load(&self) -> Result<RecordBatch> {
+        match self {
+            Self::Memory(batch) => Ok(batch.clone()),
+            Self::Disk { file, offset, length } => {
+                let mut bytes = vec![0; *length];
+                file.read_exact_at(&mut bytes, *offset).map_err(spill_error)?;
+                let batch = StreamReader::try_new(bytes.as_slice(), None)?.next().transpose()?;
+                batch.ok_or_else(|| Error::internal("A spilled batch is missing."))
+            }
+        }
+    }
+}
+
+fn spill_error(cause: std::io::Error) -> Error {
+    Error::io("spill rows to", std::env::temp_dir(), cause)
+}

@@ -1,0 +1,165 @@
+//! Window functions, over rows that are sorted by window and then by the window's order.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::cast;
+use arrow::datatypes::SchemaRef;
+use datafusion_common::ScalarValue;
+use datafusion_common::utils::memory::get_record_batch_memory_size;
+use datafusion_execution::memory_pool::MemoryConsumer;
+use datafusion_expr::{WindowFrame, WindowFrameBound, WindowFrameUnits, WindowFunctionDefinition};
+use datafusion_functions_window::{cume_dist, lead_lag, nth_value, ntile, rank, row_number};
+use datafusion_physical_expr::expressions::lit;
+use datafusion_physical_expr::{LexOrdering, PhysicalExpr};
+use datafusion_physical_plan::windows::{BoundedWindowAggExec, create_window_expr};
+use datafusion_physical_plan::windows::WindowAggExec;
+use datafusion_physical_plan::{InputOrderMode, WindowExpr};
+use itertools::Itertools;
+use sumber::types::record_batch;
+use sumber::{Batches, Context, Result};
+
+use super::Stage;
+use super::bridge::{Built, Physical, column, leaf, positional_schema, run};
+use super::fold::function;
+use super::memory::task_context;
+use super::rowwise::with_columns;
+use super::sort::sort_by_columns;
+use super::stage::pulled;
+use crate::expr::{Column, Expr};
+use crate::from_datafusion;
+use crate::plan::{Bound, Frame, SortKey, WindowFunction};
+
+/// `values` holds, for each call, the expression that it reads.
+pub(crate) fn window(
+    input: Stage,
+    partition_by: &[Expr],
+    order_by: &[SortKey],
+    calls: &[(Column, WindowFunction)],
+    values: &[Option<Expr>],
+) -> Result<Stage> {
+    let ascending = |expr: &Expr| SortKey { expr: expr.clone(), descending: false, nulls_first: true };
+    let keys = partition_by.iter().map(ascending).chain(order_by.iter().cloned()).collect_vec();
+    let (sorted, order) = match keys.as_slice() {
+        [] => (input.gathered(), Vec::new()),
+        keys => sort_by_columns(input.gathered(), keys, None)?,
+    };
+    let (sorted, positions) = with_columns(sorted, &values.iter().flatten().cloned().collect_vec())?;
+    let schema = positional_schema(sorted.layout());
+    let (windows, within) = order.split_at(partition_by.len());
+    let windows = windows.iter().map(|key| Arc::clone(&key.expr)).collect_vec();
+    let mut positions = positions.into_iter();
+    let mut exprs = Vec::new();
+    for (index, (_, call)) in calls.iter().enumerate() {
+        let value = call.value().and_then(|_| positions.next()).map(column);
+        let Definition { function, args, frame, ignore_nulls } = define(call, value);
+        let (name, frame) = (format!("w{index}"), Arc::new(translate(frame, !within.is_empty())));
+        let schema = Arc::clone(&schema);
+        let expr = create_window_expr(&function, name, &args, &windows, within, frame, schema, ignore_nulls, false, None);
+        exprs.push(expr.map_err(from_datafusion)?);
+    }
+
+    let layout = sorted.layout().iter().chain(calls.iter().map(|call| &call.0)).cloned().collect_vec();
+    let output = Column::schema(&layout).to_arrow();
+    let label = format!("Window [{}]", calls.iter().map(|call| &call.0).format(", "));
+    let operator = move |batches| -> Built<Physical> {
+        let rows = leaf(&schema, batches, LexOrdering::new(order.clone()))?;
+        Ok(if exprs.iter().all(|expr: &Arc<dyn WindowExpr>| expr.uses_bounded_memory()) {
+            Arc::new(BoundedWindowAggExec::try_new(exprs.clone(), rows, InputOrderMode::Sorted, false)?)
+        } else {
+            Arc::new(WindowAggExec::try_new(exprs.clone(), rows, false)?)
+        })
+    };
+    Ok(sorted.narrow(label, layout, move |batches, task| {
+        let output = Arc::clone(&output);
+        let results = charged(batches, |batches| run(operator(batches), task), task)?;
+        Ok(Box::new(results.map(move |batch| with_types(&batch?, &output))))
+    }))
+}
+
+/// Counts against the memory limit the rows that an operator has taken in and not yet given out,
+/// which DataFusion's window operators do not do themselves.
+fn charged(
+    input: Batches,
+    operator: impl FnOnce(Batches) -> Result<Batches>,
+    task: &Context,
+) -> Result<Batches> {
+    let pool = Arc::clone(task_context(task.settings())?.memory_pool());
+    let reservation = Arc::new(MemoryConsumer::new("the rows of a window").register(&pool));
+    let held = Arc::clone(&reservation);
+    let mut output = operator(Box::new(input.map(move |batch| {
+        let batch = batch?;
+        held.try_grow(get_record_batch_memory_size(&batch)).map_err(from_datafusion)?;
+        Ok(batch)
+    })))?;
+    Ok(pulled(move || {
+        let batch = output.next().transpose();
+        reservation.free();
+        batch
+    }))
+}
+
+/// DataFusion counts ranks as unsigned.
+fn with_types(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    let columns = batch.columns().iter().zip(schema.fields());
+    let columns = columns.map(|(values, field)| cast(values, field.data_type())).try_collect()?;
+    record_batch(Arc::clone(schema), columns, batch.num_rows())
+}
+
+struct Definition {
+    function: WindowFunctionDefinition,
+    args: Vec<Arc<dyn PhysicalExpr>>,
+    frame: Frame,
+    ignore_nulls: bool,
+}
+
+fn define(call: &WindowFunction, value: Option<Arc<dyn PhysicalExpr>>) -> Definition {
+    let mut args = Vec::from_iter(value);
+    let so_far = Frame { by_rows: true, lower: Bound::Unbounded, upper: Bound::Offset(0) };
+    let (function, frame, ignore_nulls) = match *call {
+        WindowFunction::RowNumber => (row_number::row_number_udwf().into(), so_far, false),
+        WindowFunction::Rank => (rank::rank_udwf().into(), so_far, false),
+        WindowFunction::DenseRank => (rank::dense_rank_udwf().into(), so_far, false),
+        WindowFunction::PercentRank => (rank::percent_rank_udwf().into(), so_far, false),
+        WindowFunction::CumeDist => (cume_dist::cume_dist_udwf().into(), so_far, false),
+        WindowFunction::Ntile(tiles) => {
+            args.push(lit(i64::from(tiles)));
+            (ntile::ntile_udwf().into(), so_far, false)
+        }
+        WindowFunction::Lead { offset, ignore_nulls, .. } => {
+            args.push(lit(offset.abs()));
+            let function = if offset < 0 { lead_lag::lag_udwf() } else { lead_lag::lead_udwf() };
+            (function.into(), so_far, ignore_nulls && offset != 0)
+        }
+        WindowFunction::Nth { place: 1, ignore_nulls, frame, .. } => {
+            (nth_value::first_value_udwf().into(), frame, ignore_nulls)
+        }
+        WindowFunction::Nth { place: -1, ignore_nulls, frame, .. } => {
+            (nth_value::last_value_udwf().into(), frame, ignore_nulls)
+        }
+        WindowFunction::Nth { place, ignore_nulls, frame, .. } => {
+            args.push(lit(place));
+            (nth_value::nth_value_udwf().into(), frame, ignore_nulls)
+        }
+        WindowFunction::Fold { fold, frame, .. } => (function(fold).into(), frame, false),
+    };
+    Definition { function, args, frame, ignore_nulls }
+}
+
+fn translate(frame: Frame, ordered: bool) -> WindowFrame {
+    // Without an order all rows are peers, so a range is the whole window.
+    let whole = !ordered && !frame.by_rows;
+    let distance = |offset: i64| match frame.by_rows {
+        true => ScalarValue::UInt64(Some(offset.unsigned_abs())),
+        false => ScalarValue::Int64(Some(offset.saturating_abs())),
+    };
+    let bound = |bound, outwards: fn(ScalarValue) -> WindowFrameBound| match bound {
+        Bound::Offset(0) if !whole => WindowFrameBound::CurrentRow,
+        Bound::Offset(offset @ ..0) => WindowFrameBound::Preceding(distance(offset)),
+        Bound::Offset(offset @ 1..) => WindowFrameBound::Following(distance(offset)),
+        _ => outwards(ScalarValue::UInt64(None)),
+    };
+    let units = if frame.by_rows || whole { WindowFrameUnits::Rows } else { WindowFrameUnits::Range };
+    let lower = bound(frame.lower, WindowFrameBound::Preceding);
+    WindowFrame::new_bounds(units, lower, bound(frame.upper, WindowFrameBound::Following))
+}

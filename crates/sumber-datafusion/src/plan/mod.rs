@@ -1,0 +1,272 @@
+//! Resolved query plans.
+//!
+//! A plan provides a set of columns, and most operators add to their input's. Which of them a user
+//! sees, and in what order, is the resolver's business; those that nobody reads are never computed.
+
+mod window;
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use sumber::driver::{Partitioned, Table};
+use sumber::foreign::PartitionFunction;
+
+pub use window::{Bound, Frame, WindowFunction};
+
+use crate::CacheCell;
+use crate::expr::{Column, ColumnSet, Expr};
+
+/// A tree of operators. It is cheap to clone, and can be run many times.
+#[derive(Clone)]
+pub struct Plan(Arc<Node>);
+
+struct Node {
+    operator: Operator,
+    inputs: Vec<Plan>,
+    streaming: bool,
+    depth: usize,
+}
+
+/// A plan, and those of its columns that make up its result.
+#[derive(Clone)]
+pub struct Query {
+    /// Provides the columns.
+    pub plan: Plan,
+    /// The result's columns, in order. One may stand more than once.
+    pub columns: Vec<Column>,
+}
+
+/// What a node of a plan does with its inputs. Unless it says otherwise, it has one.
+#[derive(Clone)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Operator {
+    /// Reads a connector. No input; one column for each of the table's.
+    Scan { table: Table, columns: Vec<Column> },
+    /// A connector read as a stream. It cannot run: each micro-batch puts its rows in this place.
+    Stream { table: Table, columns: Vec<Column> },
+    /// Rows that are planned already, in batches of the types of `columns`. No input.
+    Planned { rows: Arc<dyn Partitioned>, columns: Vec<Column> },
+    /// Rows in memory, as the batches of each partition. No input.
+    Local { partitions: Arc<[Vec<RecordBatch>]>, columns: Vec<Column> },
+    /// The numbers from `start` up to, but without, `end`. No input.
+    Range { start: i64, end: i64, step: i64, partitions: usize, column: Column },
+    /// Adds columns. Each may read those before it.
+    Extend(Vec<(Column, Expr)>),
+    /// Keeps the rows for which the condition is true.
+    Filter(Expr),
+    /// Adds the column that a user's scalar function computes from `args`.
+    Apply { function: Arc<dyn PartitionFunction>, args: Vec<Expr>, output: Column },
+    /// Replaces the `input` columns with whatever rows a user's function makes of them.
+    Map { function: Arc<dyn PartitionFunction>, input: Vec<Column>, output: Vec<Column> },
+    /// Repeats each row for each `item` of a list, at its `position`. With `outer`, a row without
+    /// items stays, once, with nulls in both.
+    Unnest { list: Expr, outer: bool, item: Column, position: Column },
+    /// The partitions of any number of inputs in turn. It provides only `output`, which is filled
+    /// from each input's list of columns.
+    Union { inputs: Vec<Vec<Column>>, output: Vec<Column> },
+    /// Like a union of one input, but while the cell is enabled, each partition is computed once.
+    Cache { cell: Arc<CacheCell>, input: Vec<Column>, output: Vec<Column> },
+    /// Drops the first `skip` rows, and keeps at most `fetch`.
+    Limit { skip: usize, fetch: Option<usize> },
+    /// A stable sort of all rows, or of each partition's.
+    Sort { keys: Vec<SortKey>, global: bool },
+    /// One row per distinct value of the keys, or exactly one if there are no keys. It provides
+    /// only its keys and folds.
+    Aggregate { keys: Vec<(Column, Expr)>, folds: Vec<(Column, Fold, Expr)> },
+    /// Adds columns computed over the rows with the same `partition_by`, in the order `order_by`.
+    Window { partition_by: Vec<Expr>, order_by: Vec<SortKey>, calls: Vec<(Column, WindowFunction)> },
+    /// Joins two inputs, holding the right one in memory, or the left one if `hold_left`.
+    Join { kind: JoinKind, condition: Option<Expr>, hold_left: bool },
+    /// Deals the rows into `count` partitions: each to the one that `target` names, or else in turn.
+    Repartition { count: usize, target: Option<Expr> },
+    /// Merges neighbouring partitions until there are at most this many.
+    Coalesce(usize),
+}
+
+/// One key of an order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SortKey {
+    /// What is compared.
+    pub expr: Expr,
+    /// Whether the greatest comes first.
+    pub descending: bool,
+    /// Whether nulls come before all values.
+    pub nulls_first: bool,
+}
+
+/// Which rows a join gives.
+#[derive(Clone, Debug, PartialEq)]
+pub enum JoinKind {
+    /// The pairs that match.
+    Inner,
+    /// Those, and the left rows without a match.
+    Left,
+    /// Those, and the right rows without a match.
+    Right,
+    /// Those, and the rows of either side without a match.
+    Full,
+    /// The left rows that have a match.
+    Semi,
+    /// The left rows that have none.
+    Anti,
+    /// Every left row, with a column that says whether it has a match.
+    Mark(Column),
+}
+
+/// Reduces the non-null values of a group to one, or to null if there are none.
+///
+/// Spark's aggregates are these, between a scalar expression before and one after. But for
+/// `Count`, a fold's result has the type of its values, and folding results gives the result of
+/// all their values. So one function serves a partition, the final merge and a stream's state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fold {
+    /// How many values there are, as a `BIGINT`. Of no values, 0.
+    Count,
+    /// The sum of `BIGINT`, `DOUBLE`, decimal or day-time interval values. Overflow is an error.
+    Sum,
+    /// The least integer, decimal, string, date or time.
+    Min,
+    /// The greatest of the same.
+    Max,
+    /// The struct whose first field is least. Of equals, the last.
+    MinBy,
+    /// The struct whose first field is greatest. Of equals, the last.
+    MaxBy,
+    /// The items of all the lists, in order.
+    Concat,
+    /// The distinct items of all the lists.
+    Distinct,
+    /// Merges structs of three doubles: a count, a mean, and the sum of squared deviations from it.
+    Moments,
+}
+
+impl Fold {
+    /// The fold that merges results of this one.
+    #[must_use]
+    pub fn merging(self) -> Self {
+        if self == Self::Count { Self::Sum } else { self }
+    }
+}
+
+impl Plan {
+    /// A node over the inputs that its operator takes.
+    pub fn new(operator: Operator, inputs: Vec<Self>) -> Self {
+        let streaming =
+            matches!(operator, Operator::Stream { .. }) || inputs.iter().any(Self::is_streaming);
+        let depth = 1 + inputs.iter().map(Self::depth).max().unwrap_or(0);
+        Self(Arc::new(Node { operator, inputs, streaming, depth }))
+    }
+
+    /// A node over this plan.
+    #[must_use]
+    pub fn then(self, operator: Operator) -> Self {
+        Self::new(operator, vec![self])
+    }
+
+    /// This plan with further columns.
+    #[must_use]
+    pub fn extend(self, columns: Vec<(Column, Expr)>) -> Self {
+        if columns.is_empty() { self } else { self.then(Operator::Extend(columns)) }
+    }
+
+    /// The rows of this plan for which a condition is true.
+    #[must_use]
+    pub fn filter(self, condition: Expr) -> Self {
+        self.then(Operator::Filter(condition))
+    }
+
+    /// The first rows of this plan.
+    #[must_use]
+    pub fn limit(self, fetch: usize) -> Self {
+        self.then(Operator::Limit { skip: 0, fetch: Some(fetch) })
+    }
+
+    /// This plan joined with another, which is held in memory.
+    #[must_use]
+    pub fn join(self, right: Self, kind: JoinKind, condition: Option<Expr>) -> Self {
+        Self::new(Operator::Join { kind, condition, hold_left: false }, vec![self, right])
+    }
+
+    /// The outermost operator.
+    pub fn operator(&self) -> &Operator {
+        &self.0.operator
+    }
+
+    /// Its inputs.
+    pub fn inputs(&self) -> &[Self] {
+        &self.0.inputs
+    }
+
+    /// Whether it reads a stream.
+    pub fn is_streaming(&self) -> bool {
+        self.0.streaming
+    }
+
+    /// The number of nodes on the longest path to a leaf.
+    pub fn depth(&self) -> usize {
+        self.0.depth
+    }
+
+    /// Every column that it provides.
+    pub fn columns(&self) -> ColumnSet {
+        let mut set = ColumnSet::new();
+        let mut pending = vec![self];
+        while let Some(plan) = pending.pop() {
+            let (own, inherited) = plan.operator().provides();
+            set.extend(own.iter().map(|column| column.id));
+            pending.extend(plan.inputs().iter().take(inherited));
+        }
+        set
+    }
+}
+
+impl Operator {
+    /// The columns that it makes, and how many of its inputs also pass theirs on.
+    fn provides(&self) -> (Vec<&Column>, usize) {
+        match self {
+            Self::Scan { columns, .. } | Self::Stream { columns, .. } | Self::Local { columns, .. } | Self::Planned { columns, .. } => {
+                (columns.iter().collect(), 0)
+            }
+            Self::Map { output, .. } | Self::Union { output, .. } | Self::Cache { output, .. } => {
+                (output.iter().collect(), 0)
+            }
+            Self::Range { column, .. } => (vec![column], 0),
+            Self::Aggregate { keys, folds } => {
+                (keys.iter().map(|key| &key.0).chain(folds.iter().map(|fold| &fold.0)).collect(), 0)
+            }
+            Self::Extend(columns) => (columns.iter().map(|(column, _)| column).collect(), 1),
+            Self::Window { calls, .. } => (calls.iter().map(|(column, _)| column).collect(), 1),
+            Self::Apply { output, .. } | Self::Join { kind: JoinKind::Mark(output), .. } => {
+                (vec![output], 1)
+            }
+            Self::Unnest { item, position, .. } => (vec![item, position], 1),
+            Self::Join { kind: JoinKind::Semi | JoinKind::Anti, .. } => (Vec::new(), 1),
+            Self::Join { .. } => (Vec::new(), 2),
+            Self::Filter(_)
+            | Self::Limit { .. }
+            | Self::Sort { .. }
+            | Self::Repartition { .. }
+            | Self::Coalesce(_) => (Vec::new(), 1),
+        }
+    }
+}
+
+impl Query {
+    /// The same rows under new column ids, so that the query can stand twice in one plan.
+    #[must_use]
+    pub fn instance(&self) -> Self {
+        self.renewed(|input, output| Operator::Union { inputs: vec![input], output })
+    }
+
+    /// The same rows under new column ids, kept in `cell` while that is enabled.
+    #[must_use]
+    pub fn cached(&self, cell: Arc<CacheCell>) -> Self {
+        self.renewed(|input, output| Operator::Cache { cell, input, output })
+    }
+
+    fn renewed(&self, operator: impl FnOnce(Vec<Column>, Vec<Column>) -> Operator) -> Self {
+        let columns = Column::for_schema(&Column::schema(&self.columns));
+        let plan = self.plan.clone().then(operator(self.columns.clone(), columns.clone()));
+        Self { plan, columns }
+    }
+}

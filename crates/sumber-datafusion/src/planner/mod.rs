@@ -1,0 +1,244 @@
+//! Turning a plan into stages, in one pass that pushes columns, filters and limits down.
+
+mod joins;
+mod offers;
+mod request;
+mod scans;
+mod simplify;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use sumber::{Context, Error, Result};
+
+use self::request::Request;
+use crate::exec::{self, CacheCell, Stage};
+use crate::expr::{Column, ColumnSet, Expr};
+use crate::plan::{Fold, Operator, Plan, Query, SortKey, WindowFunction};
+
+/// A filter moves below the columns that it reads only while it stays this small. Otherwise a chain
+/// of columns that each use the last one twice would double it at every step.
+const MAX_INLINED_SIZE: usize = 200;
+
+/// Plans one run of a query. Planning calls the connectors' planning hooks, once for each scan.
+pub struct Planner {
+    cx: Context,
+    now: i64,
+    /// What stands in for each cell that lasts for one run, by the cell's address.
+    transient: HashMap<usize, Arc<CacheCell>>,
+}
+
+impl Planner {
+    /// A planner for a query that begins now.
+    pub fn new(cx: &Context) -> Self {
+        let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self { cx: cx.clone(), now: since_1970.as_micros() as i64, transient: HashMap::new() }
+    }
+
+    /// Sets what `current_timestamp()` gives, in microseconds since 1970.
+    #[must_use]
+    pub fn at(self, now: i64) -> Self {
+        Self { now, ..self }
+    }
+
+    /// The stage that yields the query's columns.
+    pub fn plan(&mut self, query: &Query) -> Result<Stage> {
+        self.exactly(&query.plan, &query.columns)
+    }
+
+    fn exactly(&mut self, plan: &Plan, columns: &[Column]) -> Result<Stage> {
+        self.lower(plan, Request::of(columns))?.select(columns)
+    }
+
+    fn simplified(&self, expr: &Expr) -> Expr {
+        simplify::simplify(expr, self.now)
+    }
+
+    fn simplified_keys(&self, keys: &[SortKey]) -> Vec<SortKey> {
+        keys.iter().map(|key| SortKey { expr: self.simplified(&key.expr), ..*key }).collect()
+    }
+
+    /// A stage with at least the request's columns, whose rows have passed its filters.
+    fn lower(&mut self, plan: &Plan, mut request: Request) -> Result<Stage> {
+        self.cx.cancel().check()?;
+        let wanted = request.columns.clone();
+        // Each arm takes the filters that it can deal with. Those that it leaves apply on top.
+        let stage = match plan.inputs() {
+            [] => self.leaf(plan.operator(), &mut request)?,
+            inputs => self.branch(plan.operator(), inputs, &mut request)?,
+        };
+        exec::filter(stage, request.filters, &wanted)
+    }
+
+    fn branch(&mut self, operator: &Operator, inputs: &[Plan], request: &mut Request) -> Result<Stage> {
+        let input = &inputs[0];
+        match operator {
+            Operator::Extend(columns) => self.extend(input, columns, request),
+            Operator::Filter(condition) => self.filter(input, condition, request),
+            Operator::Apply { function, args, output } => {
+                let mut below = request.pass_around(&[output]);
+                if !request.needed().contains(&output.id) {
+                    return self.lower(input, below);
+                }
+                let args: Vec<Expr> = args.iter().map(|arg| self.simplified(arg)).collect();
+                below.read(&args);
+                Ok(exec::apply(self.lower(input, below)?, Arc::clone(function), args, output))
+            }
+            Operator::Map { function, input: columns, output } => {
+                Ok(exec::map(self.exactly(input, columns)?, Arc::clone(function), output))
+            }
+            Operator::Unnest { list, outer, item, position } => {
+                let list = self.simplified(list);
+                let below = request.pass_around(&[item, position]).unlimited().reading([&list]);
+                let input = self.lower(input, below)?;
+                Ok(exec::unnest(input, &request.needed(), list, *outer, item, position))
+            }
+            Operator::Union { inputs: columns, output } => self.union(inputs, columns, output, request),
+            Operator::Cache { cell, input: columns, output } => match self.active(cell) {
+                Some(cell) => Ok(cell.stage(|| self.exactly(input, columns))?.renamed(output)),
+                None => self.union(inputs, std::slice::from_ref(columns), output, request),
+            },
+            Operator::Limit { skip, fetch } => {
+                let limit = fetch.map(|fetch| fetch.saturating_add(*skip));
+                let below = Request { limit, ..request.pass(|_| false) };
+                Ok(exec::limit(self.lower(input, below)?, *skip, *fetch))
+            }
+            Operator::Sort { keys, global } => {
+                let keys = self.simplified_keys(keys);
+                let mut below = request.pass(|_| true).reading(keys.iter().map(|key| &key.expr));
+                let fetch = below.limit.take();
+                let input = self.lower(input, below)?;
+                exec::sort(if *global { input.gathered() } else { input }, &keys, fetch)
+            }
+            Operator::Aggregate { keys, folds } => self.aggregate(input, keys, folds, request),
+            Operator::Window { partition_by, order_by, calls } => {
+                self.window(input, partition_by, order_by, calls, request)
+            }
+            Operator::Join { kind, condition, hold_left } => {
+                self.join([input, &inputs[1]], kind, condition.as_ref(), *hold_left, request)
+            }
+            Operator::Repartition { count, target } => {
+                let target = target.as_ref().map(|target| self.simplified(target));
+                let below = request.pass(|_| true).unlimited().reading(&target);
+                exec::repartition(self.lower(input, below)?, *count, target)
+            }
+            Operator::Coalesce(count) => {
+                Ok(exec::coalesce(self.lower(input, request.pass(|_| true))?, *count))
+            }
+            _ => Err(Error::internal("A leaf of the plan has an input.")),
+        }
+    }
+
+    fn active(&mut self, cell: &Arc<CacheCell>) -> Option<Arc<CacheCell>> {
+        if cell.is_transient() {
+            let stand_in = self.transient.entry(Arc::as_ptr(cell).addr());
+            return Some(Arc::clone(stand_in.or_insert_with(CacheCell::transient)));
+        }
+        cell.is_enabled().then(|| Arc::clone(cell))
+    }
+
+    fn filter(&mut self, input: &Plan, condition: &Expr, request: &mut Request) -> Result<Stage> {
+        request.filters.splice(0..0, self.simplified(condition).conjuncts());
+        request.filters.retain(|filter| filter.as_value() != Some(true.into()));
+        self.lower(input, request.pass(|_| true))
+    }
+
+    fn extend(&mut self, input: &Plan, columns: &[(Column, Expr)], request: &mut Request) -> Result<Stage> {
+        // A row's random number or id depends on the rows before it, so none may be dropped sooner.
+        let steady = columns.iter().all(|(_, expr)| expr.is_deterministic());
+        let mut below = request.pass_rewritten(|filter| {
+            let inlined = inline(filter, columns);
+            let small = inlined.size() <= MAX_INLINED_SIZE.max(filter.size());
+            (steady && small).then(|| if inlined == *filter { inlined } else { self.simplified(&inlined) })
+        });
+        let mut steps = Vec::new();
+        for (column, expr) in columns.iter().rev() {
+            if below.columns.remove(&column.id) {
+                let expr = self.simplified(expr);
+                below.read([&expr]);
+                steps.push((column.clone(), expr));
+            }
+        }
+        steps.reverse();
+        Ok(exec::extend(self.lower(input, below)?, steps, &request.needed()))
+    }
+
+    fn union(
+        &mut self,
+        inputs: &[Plan],
+        columns: &[Vec<Column>],
+        output: &[Column],
+        request: &mut Request,
+    ) -> Result<Stage> {
+        let below = request.pass(|_| true);
+        let kept = |column: &&Column| below.columns.contains(&column.id);
+        let layout: Vec<Column> = output.iter().filter(kept).cloned().collect();
+        let branch = |(input, columns): (&Plan, &Vec<Column>)| {
+            let pairs = output.iter().zip(columns);
+            let aliases: Vec<_> = pairs.clone().map(|(to, from)| (to.clone(), from.expr())).collect();
+            let selected: Vec<_> = pairs.filter(|(to, _)| kept(to)).map(|p| p.1.clone()).collect();
+            let filters = below.filters.iter().map(|filter| inline(filter, &aliases)).collect();
+            let request = Request { filters, limit: below.limit, ..Request::of(&selected) };
+            Ok(self.lower(input, request)?.select(&selected)?.renamed(&layout))
+        };
+        let branches = inputs.iter().zip(columns).map(branch).collect::<Result<_>>()?;
+        Ok(exec::union(branches, layout))
+    }
+
+    fn aggregate(
+        &mut self,
+        input: &Plan,
+        keys: &[(Column, Expr)],
+        folds: &[(Column, Fold, Expr)],
+        request: &mut Request,
+    ) -> Result<Stage> {
+        let keys: Vec<_> = keys.iter().map(|(c, expr)| (c.clone(), self.simplified(expr))).collect();
+        // A float key is left out: its groups do not tell -0.0 from 0.0, though a filter may.
+        let plain = |(_, expr): &&(Column, Expr)| {
+            expr.is_deterministic() && expr.data_type().find(&|t| t.is_floating()).is_none()
+        };
+        let passable: ColumnSet = keys.iter().filter(plain).map(|(column, _)| column.id).collect();
+        let passed = request.pass_rewritten(|filter| {
+            (!keys.is_empty() && filter.columns().is_subset(&passable)).then(|| inline(filter, &keys))
+        });
+        let folds = folds.iter().filter(|(column, ..)| passed.columns.contains(&column.id));
+        let folds: Vec<_> = folds.map(|(c, fold, expr)| (c.clone(), *fold, self.simplified(expr))).collect();
+        let below = Request { filters: passed.filters, ..Request::of(&[]) }
+            .reading(keys.iter().map(|key| &key.1).chain(folds.iter().map(|fold| &fold.2)));
+        exec::aggregate(self.lower(input, below)?, &keys, &folds)
+    }
+
+    fn window(
+        &mut self,
+        input: &Plan,
+        partition_by: &[Expr],
+        order_by: &[SortKey],
+        calls: &[(Column, WindowFunction)],
+        request: &mut Request,
+    ) -> Result<Stage> {
+        let whole_windows = partition_by.iter().filter(|key| !key.data_type().is_floating());
+        let passable: ColumnSet = whole_windows.filter_map(Expr::as_column).map(|c| c.id).collect();
+        let mut below = request.pass(|filter| filter.columns().is_subset(&passable)).unlimited();
+        let calls = calls.iter().filter(|(column, _)| below.columns.remove(&column.id));
+        let calls: Vec<_> = calls.cloned().collect();
+        if calls.is_empty() {
+            return self.lower(input, below);
+        }
+        let partition_by: Vec<Expr> = partition_by.iter().map(|key| self.simplified(key)).collect();
+        let order_by = self.simplified_keys(order_by);
+        let values: Vec<_> = calls.iter().map(|(_, call)| call.value().map(|v| self.simplified(v))).collect();
+        below.read(partition_by.iter().chain(order_by.iter().map(|key| &key.expr)));
+        below.read(values.iter().flatten());
+        exec::window(self.lower(input, below)?, &partition_by, &order_by, &calls, &values)
+    }
+}
+
+/// An expression with these columns replaced by their definitions, which may use earlier ones.
+fn inline(expr: &Expr, columns: &[(Column, Expr)]) -> Expr {
+    expr.replace(&mut |node| {
+        let column = node.as_column()?;
+        let position = columns.iter().position(|(defined, _)| defined == column)?;
+        Some(inline(&columns[position].1, &columns[..position]))
+    })
+}

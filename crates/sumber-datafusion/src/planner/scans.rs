@@ -1,0 +1,74 @@
+//! Planning the leaves of a plan.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use sumber::driver::Table;
+use sumber::{Error, Filter, Result};
+
+use super::offers::{Translator, implied_not_null};
+use super::{Planner, Request};
+use crate::exec::{self, Stage};
+use crate::expr::{Column, Expr};
+use crate::plan::Operator;
+
+impl Planner {
+    pub(super) fn leaf(&self, operator: &Operator, request: &mut Request) -> Result<Stage> {
+        match operator {
+            Operator::Scan { table, columns } => self.scan(table, columns, request),
+            Operator::Local { partitions, columns } => Ok(exec::local(Arc::clone(partitions), columns)),
+            Operator::Planned { rows, columns } => {
+                Ok(Stage::source("Scan".into(), columns.clone(), Arc::clone(rows)))
+            }
+            Operator::Range { start, end, step, partitions, column } => {
+                Ok(exec::range(*start, *end, *step, *partitions, column))
+            }
+            Operator::Stream { .. } => Err(Error::analysis(
+                "UNSUPPORTED_STREAMING_OPERATION",
+                "Queries with streaming sources must be executed with writeStream.start().",
+            )),
+            _ => Err(Error::internal("An operator of the plan lacks its input.")),
+        }
+    }
+
+    fn scan(&self, table: &Table, columns: &[Column], request: &mut Request) -> Result<Stage> {
+        // A literal that is left is false or null: as in Spark, the source is not asked at all.
+        if request.limit == Some(0) || request.filters.iter().any(|f| f.as_literal().is_some()) {
+            return Ok(exec::local(Arc::new([]), columns));
+        }
+        let mut conditions = implied_not_null(&request.filters);
+        conditions.append(&mut request.filters);
+        let mut distinct = Vec::<Expr>::new();
+        for condition in conditions {
+            if !distinct.contains(&condition) {
+                distinct.push(condition);
+            }
+        }
+
+        let translator = Translator { columns };
+        let offers: Vec<Option<Filter>> = distinct.iter().map(|c| translator.translate(c)).collect();
+        let offered: Vec<Filter> = offers.iter().flatten().cloned().collect();
+        let mut planner = table.scan(&self.cx)?;
+        let taken = planner.push_filters(&offered)?;
+        let mut answers = taken.iter();
+        let left = distinct.into_iter().zip(&offers);
+        let left = left.filter(|(_, offer)| offer.is_none() || answers.next() == Some(&false));
+        request.filters = left.map(|(condition, _)| condition).collect();
+
+        let needed = request.needed();
+        let positions: Vec<usize> = columns.iter().positions(|c| needed.contains(&c.id)).collect();
+        let limit = request.limit.filter(|_| request.filters.is_empty());
+        let scan = planner.finish(&positions, limit)?;
+
+        let layout: Vec<Column> = positions.iter().map(|&i| columns[i].clone()).collect();
+        let pushed = offered.iter().zip(taken).filter_map(|(filter, taken)| taken.then_some(filter));
+        let label = format!(
+            "BatchScan {} [{}] PushedFilters: [{}]{}",
+            table.connection(),
+            layout.iter().format(", "),
+            pushed.format(", "),
+            limit.map(|limit| format!(", PushedLimit: {limit}")).unwrap_or_default(),
+        );
+        Ok(Stage::source(label, layout, Arc::new(scan)))
+    }
+}
