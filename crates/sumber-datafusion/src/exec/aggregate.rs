@@ -45,22 +45,26 @@ pub(crate) fn aggregate(
 
     let input_schema = Arc::clone(&schema);
     let operator = Arc::new(move |mode, rows: Built<Physical>| -> Built<Physical> {
-        let group_by = if mode == AggregateMode::Final { group_by.as_final() } else { group_by.clone() };
+        let group_by =
+            if mode == AggregateMode::Final { group_by.as_final() } else { group_by.clone() };
         let (filters, schema) = (vec![None; calls.len()], Arc::clone(&input_schema));
         Ok(Arc::new(AggregateExec::try_new(mode, group_by, calls.clone(), filters, rows?, schema)?))
     });
     let probe = operator(AggregateMode::Partial, leaf(&schema, Box::new(std::iter::empty()), None));
     let state_schema = probe.map_err(from_datafusion)?.schema();
 
-    let shown = folds.iter().format_with(", ", |(_, fold, expr), f| f(&format_args!("{fold:?}({expr})")));
-    let label = format!("HashAggregate keys=[{}] [{shown}]", keys.iter().map(|k| &k.1).format(", "));
+    let shown =
+        folds.iter().format_with(", ", |(_, fold, expr), f| f(&format_args!("{fold:?}({expr})")));
+    let label =
+        format!("HashAggregate keys=[{}] [{shown}]", keys.iter().map(|k| &k.1).format(", "));
     let merge = Arc::clone(&operator);
     // A fold's state is its result, so both steps have the same layout.
-    let partial = input.narrow(format!("Partial{label}"), layout.clone(), move |batches, task| {
-        let batches = if grouped { in_slices(batches) } else { batches };
-        run(operator(AggregateMode::Partial, leaf(&schema, batches, None)), task)
-    });
-    Ok(partial.gathered().narrow(label, layout, move |states, task| {
+    let partial =
+        input.narrow(format!("Partial{label}"), layout.clone(), move |batches, _, task| {
+            let batches = if grouped { in_slices(batches) } else { batches };
+            run(operator(AggregateMode::Partial, leaf(&schema, batches, None)), task)
+        });
+    Ok(partial.gathered().narrow(label, layout, move |states, _, task| {
         let states = Box::new(states.map(|batch| super::sort::compact(batch?)));
         run(merge(AggregateMode::Final, leaf(&state_schema, states, None)), task)
     }))

@@ -29,7 +29,8 @@ pub(super) type Built<T> = Result<T, DataFusionError>;
 
 /// The schema that DataFusion sees for these columns, in which each is named for its position.
 pub(super) fn positional_schema(layout: &[Column]) -> SchemaRef {
-    let field = |(i, c): (usize, &Column)| Field::new(format!("c{i}"), c.field.data_type.to_arrow(), true);
+    let field =
+        |(i, c): (usize, &Column)| Field::new(format!("c{i}"), c.field.data_type.to_arrow(), true);
     Arc::new(Schema::new(layout.iter().enumerate().map(field).collect::<Vec<_>>()))
 }
 
@@ -45,8 +46,16 @@ pub(super) fn leaf(
     batches: Batches,
     ordering: Option<datafusion_physical_expr::LexOrdering>,
 ) -> Built<Physical> {
-    let partition = Arc::new(Leaf { schema: Arc::clone(schema), batches: Mutex::new(Some(batches)) });
-    let table = StreamingTableExec::try_new(Arc::clone(schema), vec![partition], None, ordering, false, None)?;
+    let partition =
+        Arc::new(Leaf { schema: Arc::clone(schema), batches: Mutex::new(Some(batches)) });
+    let table = StreamingTableExec::try_new(
+        Arc::clone(schema),
+        vec![partition],
+        None,
+        ordering,
+        false,
+        None,
+    )?;
     Ok(Arc::new(table))
 }
 
@@ -69,7 +78,9 @@ impl PartitionStream for Leaf {
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
         let schema = Arc::clone(&self.schema);
         let batches = self.batches.lock().take().into_iter().flatten().map(move |batch| {
-            let named = batch.and_then(|b| record_batch(Arc::clone(&schema), b.columns().to_vec(), b.num_rows()));
+            let named = batch.and_then(|b| {
+                record_batch(Arc::clone(&schema), b.columns().to_vec(), b.num_rows())
+            });
             named.map_err(to_datafusion)
         });
         let stream = futures::stream::iter(batches);
@@ -80,8 +91,9 @@ impl PartitionStream for Leaf {
 /// The batches of an operator that has one partition.
 pub(super) fn run(operator: Built<Physical>, task: &Context) -> Result<Batches> {
     // Its threads only read and write spill files.
-    static RUNTIME: LazyLock<std::io::Result<Runtime>> =
-        LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("sumber-spill").build());
+    static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
+        Builder::new_multi_thread().worker_threads(1).thread_name("sumber-spill").build()
+    });
     let runtime = RUNTIME.as_ref().map_err(Error::internal)?;
     let context = task_context(task.settings())?;
     let mut stream = {
@@ -108,7 +120,9 @@ pub(super) fn in_slices(batches: Batches) -> Batches {
     Box::new(batches.flat_map(|batch| -> Vec<_> {
         let Ok(whole) = &batch else { return vec![batch] };
         let starts = (0..whole.num_rows()).step_by(BATCH_ROWS);
-        starts.map(|start| Ok(whole.slice(start, BATCH_ROWS.min(whole.num_rows() - start)))).collect()
+        starts
+            .map(|start| Ok(whole.slice(start, BATCH_ROWS.min(whole.num_rows() - start))))
+            .collect()
     }))
 }
 

@@ -62,7 +62,11 @@ impl CacheCell {
             none => {
                 let input = plan()?;
                 let partitions = (0..input.partition_count()).map(|_| Mutex::default()).collect();
-                Arc::clone(none.insert(Arc::new(Content { input, partitions, failed: false.into() })))
+                Arc::clone(none.insert(Arc::new(Content {
+                    input,
+                    partitions,
+                    failed: false.into(),
+                })))
             }
         };
         let input = content.input.clone();

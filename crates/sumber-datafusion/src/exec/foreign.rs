@@ -18,7 +18,7 @@ use crate::expr::{Column, Evaluator, Expr, Rows};
 pub(crate) fn map(input: Stage, function: Arc<dyn PartitionFunction>, output: &[Column]) -> Stage {
     let label = format!("MapInBatch [{}]", output.iter().format(", "));
     let schema = input.arrow_schema();
-    input.named(schema).narrow(label, output, move |batches, task| function.apply(batches, task))
+    input.named(schema).narrow(label, output, move |batches, _, task| function.apply(batches, task))
 }
 
 /// Sends only the arguments to the function. The rows wait here for their results.
@@ -34,10 +34,10 @@ pub(crate) fn apply(
     let schema = Column::schema(&layout).to_arrow();
     let named = args.iter().enumerate().map(|(i, arg)| Column::of(&format!("_{i}"), arg));
     let args_schema = Column::schema(&named.collect_vec()).to_arrow();
-    input.narrow(label, layout, move |batches, task| {
+    input.narrow(label, layout, move |batches, index, task| {
         let waiting = Arc::new(Mutex::new(VecDeque::new()));
         let (queue, before, args) = (Arc::clone(&waiting), Arc::clone(&before), args.clone());
-        let (evaluator, args_schema) = (Evaluator::new(task.partition()), Arc::clone(&args_schema));
+        let (evaluator, args_schema) = (Evaluator::new(index), Arc::clone(&args_schema));
         let arguments = batches.filter_ok(|batch| batch.num_rows() > 0).map(move |batch| {
             let batch = batch?;
             let rows = Rows::new(&before, &batch);
@@ -63,7 +63,11 @@ pub(crate) fn apply(
 }
 
 /// Takes as many rows from the front of both as the shorter has, and puts them side by side.
-fn pair(waiting: &mut VecDeque<RecordBatch>, values: &mut ArrayRef, schema: &SchemaRef) -> Result<RecordBatch> {
+fn pair(
+    waiting: &mut VecDeque<RecordBatch>,
+    values: &mut ArrayRef,
+    schema: &SchemaRef,
+) -> Result<RecordBatch> {
     let rows = waiting.pop_front().ok_or_else(|| miscount("more"))?;
     let length = rows.num_rows().min(values.len());
     if length < rows.num_rows() {

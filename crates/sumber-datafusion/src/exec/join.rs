@@ -47,7 +47,8 @@ pub(crate) fn join(
     let (left, right) = (prepare(left, 0)?, prepare(right, 1)?);
     let left_layout = left.0.layout().to_vec();
     // DataFusion holds the side that it calls left.
-    let ((held, held_keys), (streamed, streamed_keys)) = if hold_left { (left, right) } else { (right, left) };
+    let ((held, held_keys), (streamed, streamed_keys)) =
+        if hold_left { (left, right) } else { (right, left) };
     let (join_type, layout) = match kind {
         JoinKind::Semi => (JoinType::LeftSemi, left_layout),
         JoinKind::Anti => (JoinType::LeftAnti, left_layout),
@@ -60,7 +61,11 @@ pub(crate) fn join(
     let join_type = if hold_left { join_type } else { join_type.swap() };
     let on = held_keys.into_iter().zip(streamed_keys).take(keys.pairs.len());
     let on = on.map(|(held, streamed)| (column(held), column(streamed))).collect_vec();
-    let nulls = if keys.nulls_match { NullEquality::NullEqualsNull } else { NullEquality::NullEqualsNothing };
+    let nulls = if keys.nulls_match {
+        NullEquality::NullEqualsNull
+    } else {
+        NullEquality::NullEqualsNothing
+    };
 
     let equalities = keys.pairs.iter().map(|[left, right]| format!("({left} = {right})"));
     let shown = equalities.chain(conditions.iter().map(Expr::to_string)).join(" AND ");
@@ -73,12 +78,15 @@ pub(crate) fn join(
         let held = Box::new(held.read(0, task)?.map(|batch| compact(batch?)));
         let streamed = streamed.read(0, task)?;
         let operator = || -> Built<Physical> {
-            let (held, streamed) = (leaf(held_schema, held, None)?, leaf(streamed_schema, streamed, None)?);
+            let (held, streamed) =
+                (leaf(held_schema, held, None)?, leaf(streamed_schema, streamed, None)?);
             let (on, filter, mode) = (on.clone(), filter.clone(), PartitionMode::CollectLeft);
             Ok(if on.is_empty() {
                 Arc::new(NestedLoopJoinExec::try_new(held, streamed, filter, &join_type, None)?)
             } else {
-                Arc::new(HashJoinExec::try_new(held, streamed, on, filter, &join_type, None, mode, nulls, false)?)
+                Arc::new(HashJoinExec::try_new(
+                    held, streamed, on, filter, &join_type, None, mode, nulls, false,
+                )?)
             })
         };
         run(operator(), task)
@@ -144,7 +152,10 @@ impl PhysicalExpr for Conditions {
         Vec::new()
     }
 
-    fn with_new_children(self: Arc<Self>, _: Vec<Arc<dyn PhysicalExpr>>) -> Built<Arc<dyn PhysicalExpr>> {
+    fn with_new_children(
+        self: Arc<Self>,
+        _: Vec<Arc<dyn PhysicalExpr>>,
+    ) -> Built<Arc<dyn PhysicalExpr>> {
         Ok(self)
     }
 

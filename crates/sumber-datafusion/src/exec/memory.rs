@@ -43,7 +43,8 @@ fn parse_size(text: &str) -> Option<usize> {
 /// The context of DataFusion's operators. All queries of the process that have the same limit share
 /// one pool.
 pub(super) fn task_context(settings: &Settings) -> Result<Arc<TaskContext>> {
-    static CONTEXTS: LazyLock<Mutex<HashMap<usize, Arc<TaskContext>>>> = LazyLock::new(Mutex::default);
+    static CONTEXTS: LazyLock<Mutex<HashMap<usize, Arc<TaskContext>>>> =
+        LazyLock::new(Mutex::default);
     let limit = memory_limit(settings)?;
     let mut contexts = CONTEXTS.lock();
     if let Some(context) = contexts.get(&limit) {
@@ -57,7 +58,8 @@ pub(super) fn task_context(settings: &Settings) -> Result<Arc<TaskContext>> {
     let config = SessionConfig::new()
         .with_batch_size(BATCH_ROWS)
         .with_sort_spill_reservation_bytes((limit / 8).min(10 << 20));
-    let context = Arc::new(TaskContext::default().with_session_config(config).with_runtime(runtime));
+    let context =
+        Arc::new(TaskContext::default().with_session_config(config).with_runtime(runtime));
     contexts.insert(limit, Arc::clone(&context));
     Ok(context)
 }
@@ -69,7 +71,8 @@ mod tests {
     #[test]
     fn sizes_are_read_as_spark_writes_them() {
         let sizes = ["100", "2k", " 64MB", "1 GiB", "0", "1.5g", "-1", "m", "99999999999t"];
-        let expected = [Some(100), Some(2048), Some(64 << 20), Some(1 << 30), None, None, None, None, None];
+        let expected =
+            [Some(100), Some(2048), Some(64 << 20), Some(1 << 30), None, None, None, None, None];
         assert_eq!(sizes.map(parse_size), expected);
     }
 }

@@ -48,7 +48,7 @@ pub(crate) fn limit(input: Stage, skip: usize, fetch: Option<usize>) -> Stage {
     let pace = if fetch.is_some() { Pace::Sparing } else { Pace::Eager };
     let label = format!("Limit {}, offset {skip}", fetch.map_or("all".into(), |n| n.to_string()));
     let layout = input.layout().to_vec();
-    input.gathered_at(pace).narrow(label, layout, move |batches, _| {
+    input.gathered_at(pace).narrow(label, layout, move |batches, _, _| {
         let (mut skip, mut wanted) = (skip, fetch.unwrap_or(usize::MAX));
         let mut input = Some(batches).filter(|_| wanted > 0);
         Ok(pulled(move || {
@@ -72,11 +72,17 @@ pub(crate) fn repartition(input: Stage, count: usize, target: Option<Expr>) -> R
     let (input, target) = with_columns(input, target.as_slice())?;
     let input = input.gathered();
     let (rows, dealt) = (input.clone(), Mutex::new(None::<Result<Arc<Spool>>>));
-    Ok(Stage::new(format!("Exchange {count}"), &[&input], input.layout(), count, move |index, task| {
-        let deal = || deal(&rows, count, target.first().copied(), task).map(Arc::new);
-        let outcome = dealt.lock().get_or_insert_with(deal).clone();
-        Ok(outcome?.read(index))
-    }))
+    Ok(Stage::new(
+        format!("Exchange {count}"),
+        &[&input],
+        input.layout(),
+        count,
+        move |index, task| {
+            let deal = || deal(&rows, count, target.first().copied(), task).map(Arc::new);
+            let outcome = dealt.lock().get_or_insert_with(deal).clone();
+            Ok(outcome?.read(index))
+        },
+    ))
 }
 
 fn deal(input: &Stage, count: usize, target: Option<usize>, task: &Context) -> Result<Spool> {
@@ -84,7 +90,8 @@ fn deal(input: &Stage, count: usize, target: Option<usize>, task: &Context) -> R
     let mut turns = (0..count).cycle();
     for batch in input.read(0, task)? {
         let batch = batch?;
-        let targets = target.map(|column| batch.column(column).as_primitive::<Int32Type>().values());
+        let targets =
+            target.map(|column| batch.column(column).as_primitive::<Int32Type>().values());
         let mut hands = BTreeMap::<usize, Vec<u32>>::new();
         for (row, turn) in (0..batch.num_rows()).zip(&mut turns) {
             hands.entry(targets.map_or(turn, |t| t[row] as usize)).or_default().push(row as u32);

@@ -29,8 +29,8 @@ pub(super) fn per_batch(
         record_batch(Arc::clone(&schema), columns, rows.len())
     };
     let shared = Arc::new((input.layout().to_vec(), change, pack));
-    input.narrow(label, layout, move |batches, task| {
-        let (shared, evaluator) = (Arc::clone(&shared), Evaluator::new(task.partition()));
+    input.narrow(label, layout, move |batches, index, _| {
+        let (shared, evaluator) = (Arc::clone(&shared), Evaluator::new(index));
         let changed = batches.map(move |batch| {
             let (layout, change, pack) = &*shared;
             change(&evaluator, Rows::new(layout, &batch?), pack)

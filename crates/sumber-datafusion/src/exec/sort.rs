@@ -20,7 +20,8 @@ use crate::plan::SortKey;
 pub(crate) fn sort(input: Stage, keys: &[SortKey], fetch: Option<usize>) -> Result<Stage> {
     // DataFusion's heap of the first rows cannot spill.
     const MOST_IN_HEAP: usize = 100_000;
-    let (stage, _) = sort_by_columns(input, keys, fetch.filter(|fetch| (1..=MOST_IN_HEAP).contains(fetch)))?;
+    let (stage, _) =
+        sort_by_columns(input, keys, fetch.filter(|fetch| (1..=MOST_IN_HEAP).contains(fetch)))?;
     Ok(stage)
 }
 
@@ -39,17 +40,21 @@ pub(super) fn sort_by_columns(
     let (input, positions) = with_columns(input, &exprs)?;
     let options = keys.iter().map(|key| SortOptions::new(key.descending, key.nulls_first));
     let order = positions.into_iter().zip(options.chain([SortOptions::default()]));
-    let mut order = order.map(|(at, options)| PhysicalSortExpr::new(column(at), options)).collect_vec();
-    let ordering = LexOrdering::new(order.clone()).ok_or_else(|| Error::internal("No sort key."))?;
+    let mut order =
+        order.map(|(at, options)| PhysicalSortExpr::new(column(at), options)).collect_vec();
+    let ordering =
+        LexOrdering::new(order.clone()).ok_or_else(|| Error::internal("No sort key."))?;
     order.pop();
 
-    let shown = keys.iter().map(|k| format!("{} {}", k.expr, if k.descending { "DESC" } else { "ASC" }));
+    let shown =
+        keys.iter().map(|k| format!("{} {}", k.expr, if k.descending { "DESC" } else { "ASC" }));
     let label = format!("Sort [{}]", shown.format(", "));
     let (layout, schema) = (input.layout().to_vec(), positional_schema(input.layout()));
-    let stage = input.narrow(label, layout, move |batches, task| {
+    let stage = input.narrow(label, layout, move |batches, _, task| {
         let batches = Box::new(in_slices(batches).map(|batch| compact(batch?)));
-        let sorted = leaf(&schema, batches, None)
-            .map(|rows| Arc::new(SortExec::new(ordering.clone(), rows).with_fetch(fetch)) as Physical);
+        let sorted = leaf(&schema, batches, None).map(|rows| {
+            Arc::new(SortExec::new(ordering.clone(), rows).with_fetch(fetch)) as Physical
+        });
         run(sorted, task)
     });
     Ok((stage, order))

@@ -46,7 +46,8 @@ impl Spool {
 
     pub fn push(&mut self, partition: usize, batch: RecordBatch) -> Result<()> {
         let size = get_record_batch_memory_size(&batch);
-        let fits = self.pool.reserved() + size <= self.ceiling && self.reservation.try_grow(size).is_ok();
+        let fits =
+            self.pool.reserved() + size <= self.ceiling && self.reservation.try_grow(size).is_ok();
         let held = if fits { Held::Memory(batch) } else { self.spill(&batch)? };
         self.partitions.entry(partition).or_default().push(held);
         Ok(())
@@ -67,7 +68,9 @@ impl Spool {
     }
 
     pub fn read(self: Arc<Self>, partition: usize) -> Batches {
-        Box::new((0..).map_while(move |index| Some(self.partitions.get(&partition)?.get(index)?.load())))
+        Box::new(
+            (0..).map_while(move |index| Some(self.partitions.get(&partition)?.get(index)?.load())),
+        )
     }
 }
 

@@ -63,11 +63,11 @@ impl Stage {
         self,
         label: impl Into<String>,
         layout: impl Into<Arc<[Column]>>,
-        change: impl Fn(Batches, &Context) -> Result<Batches> + Send + Sync + 'static,
+        change: impl Fn(Batches, usize, &Context) -> Result<Batches> + Send + Sync + 'static,
     ) -> Self {
         let input = Arc::clone(&self.read);
         Self::new(label, &[&self], layout, self.count, move |index, task| {
-            change(input(index, task)?, task)
+            change(input(index, task)?, index, task)
         })
     }
 
@@ -100,7 +100,8 @@ impl Stage {
         if *self.layout == *columns {
             return Ok(self.renamed(columns));
         }
-        let positions: Vec<usize> = columns.iter().map(|c| self.position(c)).collect::<Result<_>>()?;
+        let positions: Vec<usize> =
+            columns.iter().map(|c| self.position(c)).collect::<Result<_>>()?;
         Ok(self.reshaped(columns, move |batch| Ok(batch.project(&positions)?)))
     }
 
@@ -164,6 +165,8 @@ pub(super) fn deferred(start: impl FnOnce() -> Result<Batches> + Send + 'static)
 }
 
 /// Batches from a function that gives `None` at the end.
-pub(super) fn pulled(mut next: impl FnMut() -> Result<Option<RecordBatch>> + Send + 'static) -> Batches {
+pub(super) fn pulled(
+    mut next: impl FnMut() -> Result<Option<RecordBatch>> + Send + 'static,
+) -> Batches {
     Box::new(std::iter::from_fn(move || next().transpose()))
 }

@@ -27,9 +27,10 @@ pub(crate) fn unnest(
     let kept: Arc<[usize]> = before.iter().positions(|c| wanted.contains(&c.id)).collect();
     let layout = kept.iter().map(|&i| &before[i]).chain([item, position]).cloned().collect_vec();
     let schema = Column::schema(&layout).to_arrow();
-    input.narrow(format!("Generate explode({list})"), layout, move |mut batches, task| {
-        let (before, kept, list, schema) = (before.clone(), kept.clone(), list.clone(), schema.clone());
-        let evaluator = Evaluator::new(task.partition());
+    input.narrow(format!("Generate explode({list})"), layout, move |mut batches, index, _| {
+        let (before, kept, list, schema) =
+            (before.clone(), kept.clone(), list.clone(), schema.clone());
+        let evaluator = Evaluator::new(index);
         let mut current: Option<Cursor> = None;
         Ok(pulled(move || {
             loop {
@@ -60,7 +61,8 @@ impl Cursor {
     fn next_batch(&mut self, outer: bool, schema: &SchemaRef) -> Result<RecordBatch> {
         let (mut rows, mut items, mut positions) = (Vec::new(), Vec::new(), Vec::new());
         while !self.is_done() && rows.len() < BATCH_ROWS {
-            let length = if self.lists.is_valid(self.row) { self.lists.value_length(self.row) } else { 0 };
+            let length =
+                if self.lists.is_valid(self.row) { self.lists.value_length(self.row) } else { 0 };
             let position = Some(self.position).filter(|&position| position < length);
             if position.is_some() || outer {
                 rows.push(self.row as u32);

@@ -12,8 +12,8 @@ use datafusion_expr::{WindowFrame, WindowFrameBound, WindowFrameUnits, WindowFun
 use datafusion_functions_window::{cume_dist, lead_lag, nth_value, ntile, rank, row_number};
 use datafusion_physical_expr::expressions::lit;
 use datafusion_physical_expr::{LexOrdering, PhysicalExpr};
-use datafusion_physical_plan::windows::{BoundedWindowAggExec, create_window_expr};
 use datafusion_physical_plan::windows::WindowAggExec;
+use datafusion_physical_plan::windows::{BoundedWindowAggExec, create_window_expr};
 use datafusion_physical_plan::{InputOrderMode, WindowExpr};
 use itertools::Itertools;
 use sumber::types::record_batch;
@@ -38,13 +38,15 @@ pub(crate) fn window(
     calls: &[(Column, WindowFunction)],
     values: &[Option<Expr>],
 ) -> Result<Stage> {
-    let ascending = |expr: &Expr| SortKey { expr: expr.clone(), descending: false, nulls_first: true };
+    let ascending =
+        |expr: &Expr| SortKey { expr: expr.clone(), descending: false, nulls_first: true };
     let keys = partition_by.iter().map(ascending).chain(order_by.iter().cloned()).collect_vec();
     let (sorted, order) = match keys.as_slice() {
         [] => (input.gathered(), Vec::new()),
         keys => sort_by_columns(input.gathered(), keys, None)?,
     };
-    let (sorted, positions) = with_columns(sorted, &values.iter().flatten().cloned().collect_vec())?;
+    let (sorted, positions) =
+        with_columns(sorted, &values.iter().flatten().cloned().collect_vec())?;
     let schema = positional_schema(sorted.layout());
     let (windows, within) = order.split_at(partition_by.len());
     let windows = windows.iter().map(|key| Arc::clone(&key.expr)).collect_vec();
@@ -55,22 +57,39 @@ pub(crate) fn window(
         let Definition { function, args, frame, ignore_nulls } = define(call, value);
         let (name, frame) = (format!("w{index}"), Arc::new(translate(frame, !within.is_empty())));
         let schema = Arc::clone(&schema);
-        let expr = create_window_expr(&function, name, &args, &windows, within, frame, schema, ignore_nulls, false, None);
+        let expr = create_window_expr(
+            &function,
+            name,
+            &args,
+            &windows,
+            within,
+            frame,
+            schema,
+            ignore_nulls,
+            false,
+            None,
+        );
         exprs.push(expr.map_err(from_datafusion)?);
     }
 
-    let layout = sorted.layout().iter().chain(calls.iter().map(|call| &call.0)).cloned().collect_vec();
+    let layout =
+        sorted.layout().iter().chain(calls.iter().map(|call| &call.0)).cloned().collect_vec();
     let output = Column::schema(&layout).to_arrow();
     let label = format!("Window [{}]", calls.iter().map(|call| &call.0).format(", "));
     let operator = move |batches| -> Built<Physical> {
         let rows = leaf(&schema, batches, LexOrdering::new(order.clone()))?;
         Ok(if exprs.iter().all(|expr: &Arc<dyn WindowExpr>| expr.uses_bounded_memory()) {
-            Arc::new(BoundedWindowAggExec::try_new(exprs.clone(), rows, InputOrderMode::Sorted, false)?)
+            Arc::new(BoundedWindowAggExec::try_new(
+                exprs.clone(),
+                rows,
+                InputOrderMode::Sorted,
+                false,
+            )?)
         } else {
             Arc::new(WindowAggExec::try_new(exprs.clone(), rows, false)?)
         })
     };
-    Ok(sorted.narrow(label, layout, move |batches, task| {
+    Ok(sorted.narrow(label, layout, move |batches, _, task| {
         let output = Arc::clone(&output);
         let results = charged(batches, |batches| run(operator(batches), task), task)?;
         Ok(Box::new(results.map(move |batch| with_types(&batch?, &output))))
@@ -159,7 +178,8 @@ fn translate(frame: Frame, ordered: bool) -> WindowFrame {
         Bound::Offset(offset @ 1..) => WindowFrameBound::Following(distance(offset)),
         _ => outwards(ScalarValue::UInt64(None)),
     };
-    let units = if frame.by_rows || whole { WindowFrameUnits::Rows } else { WindowFrameUnits::Range };
+    let units =
+        if frame.by_rows || whole { WindowFrameUnits::Rows } else { WindowFrameUnits::Range };
     let lower = bound(frame.lower, WindowFrameBound::Preceding);
     WindowFrame::new_bounds(units, lower, bound(frame.upper, WindowFrameBound::Following))
 }

@@ -172,7 +172,13 @@ impl Evaluator {
     }
 
     /// `AND`, which a false left side decides, or `OR`, which a true one does.
-    fn connective(&self, left: &Expr, right: &Expr, decisive: bool, rows: &Rows) -> Result<Operand> {
+    fn connective(
+        &self,
+        left: &Expr,
+        right: &Expr,
+        decisive: bool,
+        rows: &Rows,
+    ) -> Result<Operand> {
         let left = self.array(left, rows)?;
         let open = !&equal_to(left.as_boolean(), decisive);
         let right = self.evaluate_on(right, rows, &open)?.to_array(rows.len)?;

@@ -221,12 +221,39 @@ impl Plan {
 }
 
 impl Operator {
+    /// Every expression that it evaluates.
+    pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
+        fn of_keys(keys: &mut [SortKey]) -> impl Iterator<Item = &mut Expr> {
+            keys.iter_mut().map(|key| &mut key.expr)
+        }
+        match self {
+            Self::Extend(columns) => columns.iter_mut().map(|column| &mut column.1).collect(),
+            Self::Filter(expr) | Self::Unnest { list: expr, .. } => vec![expr],
+            Self::Apply { args, .. } => args.iter_mut().collect(),
+            Self::Sort { keys, .. } => of_keys(keys).collect(),
+            Self::Aggregate { keys, folds } => keys
+                .iter_mut()
+                .map(|key| &mut key.1)
+                .chain(folds.iter_mut().map(|f| &mut f.2))
+                .collect(),
+            Self::Window { partition_by, order_by, calls } => {
+                let values = calls.iter_mut().filter_map(|(_, call)| call.value_mut());
+                partition_by.iter_mut().chain(of_keys(order_by)).chain(values).collect()
+            }
+            Self::Join { condition: expr, .. } | Self::Repartition { target: expr, .. } => {
+                expr.iter_mut().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// The columns that it makes, and how many of its inputs also pass theirs on.
     fn provides(&self) -> (Vec<&Column>, usize) {
         match self {
-            Self::Scan { columns, .. } | Self::Stream { columns, .. } | Self::Local { columns, .. } | Self::Planned { columns, .. } => {
-                (columns.iter().collect(), 0)
-            }
+            Self::Scan { columns, .. }
+            | Self::Stream { columns, .. }
+            | Self::Local { columns, .. }
+            | Self::Planned { columns, .. } => (columns.iter().collect(), 0),
             Self::Map { output, .. } | Self::Union { output, .. } | Self::Cache { output, .. } => {
                 (output.iter().collect(), 0)
             }

@@ -14,11 +14,24 @@ pub enum WindowFunction {
     CumeDist,
     Ntile(i32),
     /// The value this many rows later, or earlier if negative. Past the window's end, null.
-    Lead { value: Expr, offset: i64, ignore_nulls: bool },
+    Lead {
+        value: Expr,
+        offset: i64,
+        ignore_nulls: bool,
+    },
     /// The value in the frame's row at this place, from 1; or at -1, in its last.
-    Nth { value: Expr, place: i64, ignore_nulls: bool, frame: Frame },
+    Nth {
+        value: Expr,
+        place: i64,
+        ignore_nulls: bool,
+        frame: Frame,
+    },
     /// A fold of the values in the frame.
-    Fold { fold: Fold, value: Expr, frame: Frame },
+    Fold {
+        fold: Fold,
+        value: Expr,
+        frame: Frame,
+    },
 }
 
 /// The rows around the current one that a function sees.
@@ -42,10 +55,21 @@ pub enum Bound {
 }
 
 impl WindowFunction {
+    pub(super) fn value_mut(&mut self) -> Option<&mut Expr> {
+        match self {
+            Self::Lead { value, .. } | Self::Nth { value, .. } | Self::Fold { value, .. } => {
+                Some(value)
+            }
+            _ => None,
+        }
+    }
+
     /// The expression that it reads, if any.
     pub fn value(&self) -> Option<&Expr> {
         match self {
-            Self::Lead { value, .. } | Self::Nth { value, .. } | Self::Fold { value, .. } => Some(value),
+            Self::Lead { value, .. } | Self::Nth { value, .. } | Self::Fold { value, .. } => {
+                Some(value)
+            }
             _ => None,
         }
     }

@@ -71,7 +71,12 @@ impl Planner {
         exec::filter(stage, request.filters, &wanted)
     }
 
-    fn branch(&mut self, operator: &Operator, inputs: &[Plan], request: &mut Request) -> Result<Stage> {
+    fn branch(
+        &mut self,
+        operator: &Operator,
+        inputs: &[Plan],
+        request: &mut Request,
+    ) -> Result<Stage> {
         let input = &inputs[0];
         match operator {
             Operator::Extend(columns) => self.extend(input, columns, request),
@@ -94,7 +99,9 @@ impl Planner {
                 let input = self.lower(input, below)?;
                 Ok(exec::unnest(input, &request.needed(), list, *outer, item, position))
             }
-            Operator::Union { inputs: columns, output } => self.union(inputs, columns, output, request),
+            Operator::Union { inputs: columns, output } => {
+                self.union(inputs, columns, output, request)
+            }
             Operator::Cache { cell, input: columns, output } => match self.active(cell) {
                 Some(cell) => Ok(cell.stage(|| self.exactly(input, columns))?.renamed(output)),
                 None => self.union(inputs, std::slice::from_ref(columns), output, request),
@@ -144,16 +151,34 @@ impl Planner {
         self.lower(input, request.pass(|_| true))
     }
 
-    fn extend(&mut self, input: &Plan, columns: &[(Column, Expr)], request: &mut Request) -> Result<Stage> {
+    fn extend<'a>(
+        &mut self,
+        mut input: &'a Plan,
+        columns: &'a [(Column, Expr)],
+        request: &mut Request,
+    ) -> Result<Stage> {
+        let is_steady = |columns: &[(Column, Expr)]| columns.iter().all(|c| c.1.is_deterministic());
         // A row's random number or id depends on the rows before it, so none may be dropped sooner.
-        let steady = columns.iter().all(|(_, expr)| expr.is_deterministic());
+        let steady = is_steady(columns);
+        // A chain of `withColumn` calls runs as one operator.
+        let mut chain = vec![columns];
+        while let (Operator::Extend(earlier), [below]) = (input.operator(), input.inputs())
+            && steady
+            && is_steady(earlier)
+        {
+            chain.push(earlier);
+            input = below;
+        }
+        let latest_first = || chain.iter().flat_map(|columns| columns.iter().rev());
         let mut below = request.pass_rewritten(|filter| {
-            let inlined = inline(filter, columns);
-            let small = inlined.size() <= MAX_INLINED_SIZE.max(filter.size());
-            (steady && small).then(|| if inlined == *filter { inlined } else { self.simplified(&inlined) })
+            let most = MAX_INLINED_SIZE.max(filter.size());
+            let mut inlined = latest_first().try_fold(filter.clone(), |filter, definition| {
+                Some(inline(&filter, std::slice::from_ref(definition))).filter(|f| f.size() <= most)
+            });
+            inlined.take_if(|_| steady).map(|inlined| self.simplified(&inlined))
         });
         let mut steps = Vec::new();
-        for (column, expr) in columns.iter().rev() {
+        for (column, expr) in latest_first() {
             if below.columns.remove(&column.id) {
                 let expr = self.simplified(expr);
                 below.read([&expr]);
@@ -176,7 +201,8 @@ impl Planner {
         let layout: Vec<Column> = output.iter().filter(kept).cloned().collect();
         let branch = |(input, columns): (&Plan, &Vec<Column>)| {
             let pairs = output.iter().zip(columns);
-            let aliases: Vec<_> = pairs.clone().map(|(to, from)| (to.clone(), from.expr())).collect();
+            let aliases: Vec<_> =
+                pairs.clone().map(|(to, from)| (to.clone(), from.expr())).collect();
             let selected: Vec<_> = pairs.filter(|(to, _)| kept(to)).map(|p| p.1.clone()).collect();
             let filters = below.filters.iter().map(|filter| inline(filter, &aliases)).collect();
             let request = Request { filters, limit: below.limit, ..Request::of(&selected) };
@@ -193,17 +219,20 @@ impl Planner {
         folds: &[(Column, Fold, Expr)],
         request: &mut Request,
     ) -> Result<Stage> {
-        let keys: Vec<_> = keys.iter().map(|(c, expr)| (c.clone(), self.simplified(expr))).collect();
+        let keys: Vec<_> =
+            keys.iter().map(|(c, expr)| (c.clone(), self.simplified(expr))).collect();
         // A float key is left out: its groups do not tell -0.0 from 0.0, though a filter may.
         let plain = |(_, expr): &&(Column, Expr)| {
             expr.is_deterministic() && expr.data_type().find(&|t| t.is_floating()).is_none()
         };
         let passable: ColumnSet = keys.iter().filter(plain).map(|(column, _)| column.id).collect();
         let passed = request.pass_rewritten(|filter| {
-            (!keys.is_empty() && filter.columns().is_subset(&passable)).then(|| inline(filter, &keys))
+            (!keys.is_empty() && filter.columns().is_subset(&passable))
+                .then(|| inline(filter, &keys))
         });
         let folds = folds.iter().filter(|(column, ..)| passed.columns.contains(&column.id));
-        let folds: Vec<_> = folds.map(|(c, fold, expr)| (c.clone(), *fold, self.simplified(expr))).collect();
+        let folds: Vec<_> =
+            folds.map(|(c, fold, expr)| (c.clone(), *fold, self.simplified(expr))).collect();
         let below = Request { filters: passed.filters, ..Request::of(&[]) }
             .reading(keys.iter().map(|key| &key.1).chain(folds.iter().map(|fold| &fold.2)));
         exec::aggregate(self.lower(input, below)?, &keys, &folds)
@@ -227,18 +256,18 @@ impl Planner {
         }
         let partition_by: Vec<Expr> = partition_by.iter().map(|key| self.simplified(key)).collect();
         let order_by = self.simplified_keys(order_by);
-        let values: Vec<_> = calls.iter().map(|(_, call)| call.value().map(|v| self.simplified(v))).collect();
+        let values: Vec<_> =
+            calls.iter().map(|(_, call)| call.value().map(|v| self.simplified(v))).collect();
         below.read(partition_by.iter().chain(order_by.iter().map(|key| &key.expr)));
         below.read(values.iter().flatten());
         exec::window(self.lower(input, below)?, &partition_by, &order_by, &calls, &values)
     }
 }
 
-/// An expression with these columns replaced by their definitions, which may use earlier ones.
+/// An expression with these columns replaced by their definitions.
 fn inline(expr: &Expr, columns: &[(Column, Expr)]) -> Expr {
     expr.replace(&mut |node| {
         let column = node.as_column()?;
-        let position = columns.iter().position(|(defined, _)| defined == column)?;
-        Some(inline(&columns[position].1, &columns[..position]))
+        columns.iter().find(|(defined, _)| defined == column).map(|(_, expr)| expr.clone())
     })
 }

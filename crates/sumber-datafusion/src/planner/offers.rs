@@ -135,7 +135,9 @@ fn without_widening(expr: &Expr) -> &Expr {
     use DataType::*;
     let (Op::Cast(..), [inner]) = (expr.op(), expr.args()) else { return expr };
     let keeps_values = match (inner.data_type(), expr.data_type()) {
-        (Byte, Short) | (Byte | Short, Integer | Float) | (Byte | Short | Integer, Long | Double) => true,
+        (Byte, Short)
+        | (Byte | Short, Integer | Float)
+        | (Byte | Short | Integer, Long | Double) => true,
         (Float, Double) => true,
         (Byte, Decimal(p, s)) => p - s >= 3,
         (Short, Decimal(p, s)) => p - s >= 5,
@@ -160,7 +162,8 @@ fn narrowed(literal: &Expr, narrow: &DataType) -> Option<(Value, Rounding)> {
     if wide == narrow || value == Value::Null {
         return Some((value, Rounding::Exact));
     }
-    let convert = |value: &ArrayRef, from, to| cast(value, from, to, CastMode::Ansi, &Zone::UTC).ok();
+    let convert =
+        |value: &ArrayRef, from, to| cast(value, from, to, CastMode::Ansi, &Zone::UTC).ok();
     let near = convert(literal.as_literal()?, wide, narrow)?;
     let back = Operand::Scalar(convert(&near, narrow, wide)?);
     let original = Operand::Scalar(literal.as_literal()?.clone());

@@ -16,7 +16,9 @@ impl Planner {
     pub(super) fn leaf(&self, operator: &Operator, request: &mut Request) -> Result<Stage> {
         match operator {
             Operator::Scan { table, columns } => self.scan(table, columns, request),
-            Operator::Local { partitions, columns } => Ok(exec::local(Arc::clone(partitions), columns)),
+            Operator::Local { partitions, columns } => {
+                Ok(exec::local(Arc::clone(partitions), columns))
+            }
             Operator::Planned { rows, columns } => {
                 Ok(Stage::source("Scan".into(), columns.clone(), Arc::clone(rows)))
             }
@@ -46,7 +48,8 @@ impl Planner {
         }
 
         let translator = Translator { columns };
-        let offers: Vec<Option<Filter>> = distinct.iter().map(|c| translator.translate(c)).collect();
+        let offers: Vec<Option<Filter>> =
+            distinct.iter().map(|c| translator.translate(c)).collect();
         let offered: Vec<Filter> = offers.iter().flatten().cloned().collect();
         let mut planner = table.scan(&self.cx)?;
         let taken = planner.push_filters(&offered)?;
@@ -61,7 +64,8 @@ impl Planner {
         let scan = planner.finish(&positions, limit)?;
 
         let layout: Vec<Column> = positions.iter().map(|&i| columns[i].clone()).collect();
-        let pushed = offered.iter().zip(taken).filter_map(|(filter, taken)| taken.then_some(filter));
+        let pushed =
+            offered.iter().zip(taken).filter_map(|(filter, taken)| taken.then_some(filter));
         let label = format!(
             "BatchScan {} [{}] PushedFilters: [{}]{}",
             table.connection(),

@@ -37,9 +37,8 @@ fn logic(expr: &Expr) -> Option<Expr> {
         (Op::Not, [inner]) => opposite(inner),
         (Op::And, [left, right]) => absorbed(left, right, false),
         (Op::Or, [left, right]) => absorbed(left, right, true).or_else(|| factored(left, right)),
-        (Op::Compare(comparison), [left, right]) => {
-            against_literal(*comparison, left, right).or_else(|| against_literal(*comparison, right, left))
-        }
+        (Op::Compare(comparison), [left, right]) => against_literal(*comparison, left, right)
+            .or_else(|| against_literal(*comparison, right, left)),
         (Op::In, [value, first, others @ ..]) if others.iter().all(|other| other == first) => {
             Some(rewrite(value.clone().compare(Comparison::EqualTo, first.clone())))
         }

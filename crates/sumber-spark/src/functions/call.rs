@@ -92,8 +92,9 @@ impl<'a> Call<'a> {
             (least, most) => format!("{least} to {most}"),
         };
         let (name, given) = (self.name, self.args.len());
-        let message =
-            format!("The `{name}` requires {expected} parameters but the actual number is {given}.");
+        let message = format!(
+            "The `{name}` requires {expected} parameters but the actual number is {given}."
+        );
         Err(Error::analysis("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", message))
     }
 
@@ -138,7 +139,8 @@ impl<'a> Call<'a> {
         let exprs: Vec<Expr> = exprs.into_iter().collect();
         let Some(common) = common_type(exprs.iter().map(Expr::data_type)) else {
             let types = exprs.iter().map(|expr| format!("\"{}\"", expr.data_type())).join(", ");
-            let detail = format!("Input to `{}` should all be the same type, but it's [{types}]", self.name);
+            let detail =
+                format!("Input to `{}` should all be the same type, but it's [{types}]", self.name);
             return Err(self.mismatch("DATA_DIFF_TYPES", detail));
         };
         let exprs = exprs.into_iter().map(|expr| self.cast(expr, &common)).collect();
@@ -172,7 +174,8 @@ impl<'a> Call<'a> {
 
     /// A lambda whose result is cast to `to`.
     pub fn cast_lambda(&self, lambda: &Expr, to: &DataType) -> Expr {
-        let body: Vec<Expr> = lambda.args().iter().map(|body| self.cast(body.clone(), to)).collect();
+        let body: Vec<Expr> =
+            lambda.args().iter().map(|body| self.cast(body.clone(), to)).collect();
         let nullable = body.iter().any(Expr::nullable);
         Expr::new(lambda.op().clone(), body, to.clone(), nullable)
     }
@@ -234,14 +237,20 @@ impl<'a> Call<'a> {
     }
 
     /// A strict call of one of DataFusion's kernels. The arguments must have types that it takes.
-    pub fn datafusion(&self, udf: Arc<ScalarUDF>, args: Vec<Expr>, result: DataType) -> Result<Expr> {
+    pub fn datafusion(
+        &self,
+        udf: Arc<ScalarUDF>,
+        args: Vec<Expr>,
+        result: DataType,
+    ) -> Result<Expr> {
         let kernel = datafusion_kernel(udf, &args, result.clone())?;
         Ok(self.strict(args, result, kernel))
     }
 
     /// The expression of another function, for one that is defined in terms of it.
     pub fn delegate(&self, name: &str, args: Vec<Expr>) -> Result<Expr> {
-        let rule = super::rule(name).ok_or_else(|| Error::internal(format!("No function {name}.")))?;
+        let rule =
+            super::rule(name).ok_or_else(|| Error::internal(format!("No function {name}.")))?;
         let term = |expr: Expr| Term::new(expr.clone(), expr.to_string());
         rule(&mut Call::new(name, args.into_iter().map(term).collect(), self.environment))
     }

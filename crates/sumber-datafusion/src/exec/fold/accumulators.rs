@@ -28,7 +28,13 @@ impl Groups {
 }
 
 impl GroupsAccumulator for Groups {
-    fn update_batch(&mut self, values: &[ArrayRef], groups: &[usize], _: Option<&BooleanArray>, count: usize) -> Built<()> {
+    fn update_batch(
+        &mut self,
+        values: &[ArrayRef],
+        groups: &[usize],
+        _: Option<&BooleanArray>,
+        count: usize,
+    ) -> Built<()> {
         self.merge_batch(values, groups, count)
     }
 
@@ -52,7 +58,11 @@ impl GroupsAccumulator for Groups {
         Ok(vec![self.evaluate(emit)?])
     }
 
-    fn convert_to_state(&self, values: &[ArrayRef], _: Option<&BooleanArray>) -> Built<Vec<ArrayRef>> {
+    fn convert_to_state(
+        &self,
+        values: &[ArrayRef],
+        _: Option<&BooleanArray>,
+    ) -> Built<Vec<ArrayRef>> {
         Ok(values.to_vec())
     }
 

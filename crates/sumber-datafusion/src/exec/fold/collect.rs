@@ -43,7 +43,8 @@ impl States for Lists {
         let lists = values.as_list::<i32>();
         // A window adds one row at a time, as a slice of a long array.
         let (offsets, first) = (lists.value_offsets(), lists.value_offsets()[0]);
-        let items = lists.values().slice(first as usize, (offsets[offsets.len() - 1] - first) as usize);
+        let items =
+            lists.values().slice(first as usize, (offsets[offsets.len() - 1] - first) as usize);
         let items = if self.distinct { canonical(&items)? } else { items };
         let items = self.converter.convert_columns(&[items])?;
         for (row, group) in assignments(values, groups) {

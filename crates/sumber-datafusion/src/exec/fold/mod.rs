@@ -56,7 +56,9 @@ fn states(fold: Fold, arrow: &Arrow) -> Result<Box<dyn States>> {
         (Fold::Sum, Arrow::Int64) => Box::new(sum::Sums::<Int64Type>::new(arrow)),
         (Fold::Sum, Arrow::Float64) => Box::new(sum::Sums::<Float64Type>::new(arrow)),
         (Fold::Sum, Arrow::Decimal128(..)) => Box::new(sum::Sums::<Decimal128Type>::new(arrow)),
-        (Fold::Sum, Arrow::Duration(_)) => Box::new(sum::Sums::<DurationMicrosecondType>::new(arrow)),
+        (Fold::Sum, Arrow::Duration(_)) => {
+            Box::new(sum::Sums::<DurationMicrosecondType>::new(arrow))
+        }
         (Fold::MinBy | Fold::MaxBy, Arrow::Struct(fields)) => {
             Box::new(pick::Picks::new(fields, fold == Fold::MaxBy)?)
         }
@@ -74,7 +76,9 @@ pub(super) fn function(fold: Fold) -> Arc<AggregateUDF> {
         Fold::Count => count_udaf(),
         Fold::Min => min_udaf(),
         Fold::Max => max_udaf(),
-        _ => Arc::new(Function { fold, signature: Signature::any(1, Volatility::Immutable) }.into()),
+        _ => {
+            Arc::new(Function { fold, signature: Signature::any(1, Volatility::Immutable) }.into())
+        }
     }
 }
 
@@ -109,7 +113,10 @@ impl AggregateUDFImpl for Function {
         true
     }
 
-    fn create_groups_accumulator(&self, args: AccumulatorArgs) -> Built<Box<dyn GroupsAccumulator>> {
+    fn create_groups_accumulator(
+        &self,
+        args: AccumulatorArgs,
+    ) -> Built<Box<dyn GroupsAccumulator>> {
         Ok(Box::new(Groups::new(self.fold, args.return_type()).map_err(to_datafusion)?))
     }
 

@@ -30,7 +30,8 @@ fn merged([n1, mean1, m1]: [f64; 3], [n2, mean2, m2]: [f64; 3]) -> [f64; 3] {
 impl States for Moments {
     fn add(&mut self, values: &ArrayRef, groups: Option<&[usize]>, count: usize) -> Result<()> {
         self.groups.resize(count, [0.0; 3]);
-        let parts = [0, 1, 2].map(|part| values.as_struct().column(part).as_primitive::<Float64Type>());
+        let parts =
+            [0, 1, 2].map(|part| values.as_struct().column(part).as_primitive::<Float64Type>());
         for (row, group) in assignments(values, groups) {
             self.groups[group] = merged(self.groups[group], parts.map(|part| part.value(row)));
         }
@@ -43,7 +44,11 @@ impl States for Moments {
             Arc::new(Float64Array::from_iter_values(groups.iter().map(|group| group[part])))
         };
         let present = groups.iter().map(|[n, ..]| *n > 0.0).collect();
-        Ok(Arc::new(StructArray::try_new(self.fields.clone(), [0, 1, 2].map(part).into(), Some(present))?))
+        Ok(Arc::new(StructArray::try_new(
+            self.fields.clone(),
+            [0, 1, 2].map(part).into(),
+            Some(present),
+        )?))
     }
 
     fn forget(&mut self, count: usize) {

@@ -48,7 +48,8 @@ impl States for Picks {
         let rows = self.values.convert_columns(&[Arc::clone(values)])?;
         for (row, group) in assignments(values, groups) {
             let key = keys.row(row).data();
-            let wins = |held: &Pick| if self.greatest { *key >= *held.key } else { *key <= *held.key };
+            let wins =
+                |held: &Pick| if self.greatest { *key >= *held.key } else { *key <= *held.key };
             if self.groups[group].as_ref().is_none_or(wins) {
                 let pick = self.groups[group].get_or_insert_default();
                 self.bytes -= pick.size();

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ArrowNativeTypeOp, ArrowPrimitiveType, AsArray, PrimitiveArray};
+use arrow::array::{
+    Array, ArrayRef, ArrowNativeTypeOp, ArrowPrimitiveType, AsArray, PrimitiveArray,
+};
 use arrow::datatypes::DataType as Arrow;
 use sumber::{Error, ErrorClass, Result};
 
@@ -21,7 +23,8 @@ impl<T: ArrowPrimitiveType> Sums<T> {
 
 fn plus<N: ArrowNativeTypeOp>(sum: N, value: N) -> Result<N> {
     sum.add_checked(value).map_err(|_| {
-        let message = "Overflow in a sum. Use try_sum to get NULL instead, or cast to a wider type.";
+        let message =
+            "Overflow in a sum. Use try_sum to get NULL instead, or cast to a wider type.";
         Error::new(ErrorClass::Arithmetic, "ARITHMETIC_OVERFLOW", message)
     })
 }
