@@ -271,7 +271,7 @@ impl Lowering<'_> {
 fn unary_name(op: UnaryOperator) -> Result<&'static str> {
     match op {
         UnaryOperator::Not => Ok("not"),
-        UnaryOperator::Minus => Ok("negative"),
+        UnaryOperator::Minus => Ok("-"),
         UnaryOperator::Plus => Ok("positive"),
         UnaryOperator::BitwiseNot => Ok("~"),
         other => Err(Error::unsupported(format_args!("the SQL operator {other}"))),

@@ -8,7 +8,7 @@
 //!
 //! | SQL | Message |
 //! |---|---|
-//! | an operator | `UnresolvedFunction` with the client's name: `+`, `==`, `<=>`, `and`, `or`, `not`, `negative`, `positive`, `in`, `like`, `ilike`, `rlike`, `between`, `isnull`, `isnotnull`, `div`, `&`, `<<`, and `concat` for two bars |
+//! | an operator | `UnresolvedFunction` with the client's name: `+`, `==`, `<=>`, `and`, `or`, `not`, `-` with one operand, `positive`, `in`, `like`, `ilike`, `rlike`, `between`, `isnull`, `isnotnull`, `div`, `&`, `<<`, and `concat` for two bars |
 //! | `a != b`, `NOT IN`, `NOT LIKE` | `not(...)` |
 //! | `CASE` | `when(condition, value, ..., [otherwise])` |
 //! | a column | `UnresolvedAttribute`, with backticks as needed |

@@ -60,7 +60,7 @@ fn operators_bind_as_in_spark() {
     check(&[
         ("a || b * c", "concat(a *(b c))"),
         ("a + b || c", "concat(+(a b) c)"),
-        ("~a * -b div 2", "div(*(~(a) negative(b)) 2)"),
+        ("~a * -b div 2", "div(*(~(a) -(b)) 2)"),
         ("a | b ^ c & d >>> 1 + 2", "|(a ^(b &(c >>>(d +(1 2)))))"),
         ("a = b IS NOT NULL", "isnotnull(==(a b))"),
         ("!a != b", "not(not(==(a b)))"),

@@ -60,6 +60,16 @@ fn write_scientific(out: &mut String, number: &str) {
     out.push_str(itoa::Buffer::new().format(numeral.whole_digits() - 1));
 }
 
+/// A finite double as the unscaled value and the scale of its text, which is written to `scratch`.
+pub fn digits_of(value: f64, scratch: &mut String) -> Option<(i128, i32)> {
+    scratch.clear();
+    write_f64(scratch, value);
+    let numeral = Numeral::read(scratch)?;
+    let size = numeral.digits().fold(0, |size, digit| size * 10 + i128::from(digit));
+    let scale = numeral.fraction.len() as i32 - numeral.exponent;
+    Some((if numeral.negative { -size } else { size }, scale))
+}
+
 /// Appends a decimal with all `scale` places, and no exponent.
 pub fn write_decimal(out: &mut String, unscaled: i128, scale: u8) {
     let mut buffer = itoa::Buffer::new();

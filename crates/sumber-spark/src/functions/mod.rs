@@ -18,7 +18,11 @@
 //! The column is named `name(arguments)`, unless the rule says otherwise. Names that start with `$`
 //! are for the resolver and the SQL parser, and users cannot call them.
 
+mod arithmetic;
 mod call;
+mod datetime;
+mod longs;
+mod math;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -38,6 +42,9 @@ pub(crate) type Family = &'static [(&'static str, Rule)];
 #[rustfmt::skip]
 const FAMILIES: &[Family] = &[
     // One line per family, in alphabetical order.
+    arithmetic::FUNCTIONS,
+    datetime::FUNCTIONS,
+    math::FUNCTIONS,
 ];
 
 static RULES: LazyLock<HashMap<&str, Rule>> =

@@ -191,11 +191,16 @@ impl Compiler<'_> {
     fn refuse(&self, letter: char, count: usize) -> Error {
         let letters = letter.to_string().repeat(count);
         match (letter, count) {
-            ('z', 4) | ('v' | 'B' | 'g', _) => {
+            ('z', 4) | ('v' | 'g', _) => {
                 Error::unsupported(format_args!("'{letters}' in a datetime pattern"))
             }
             ('Y' | 'W' | 'w' | 'u', _) => {
                 unrecognized(self.text, &format!("'{letter}' is based on weeks; use `extract`"))
+            }
+            ('e' | 'c', _) => {
+                let condition = "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_WEEK_BASED_PATTERN";
+                pattern_error(condition, self.text, &format!("'{letter}' is based on weeks"))
+                    .with_class(ErrorClass::IllegalArgument)
             }
             // The pattern meant something before Spark 3.0, and Spark reports the two apart.
             _ if "GyMLdDEFaHkKhmsSzZ".contains(letter) => {
