@@ -1,7 +1,32 @@
 //! Spark's query language and session, on Sumber's engine.
+//!
+//! A Rust program starts with a [`Session`]: it registers its connectors there, and queries them
+//! with [`DataFrame`]s or with Spark SQL.
 
 #![allow(dead_code)]
 
+mod aggregates;
+mod catalog;
 mod coerce;
+mod commands;
+mod conf;
+mod dataframe;
+mod foreign;
+mod frame;
 mod functions;
+mod loads;
+#[doc(hidden)]
+pub mod protocol;
+mod resolver;
+mod session;
 mod term;
+
+#[doc(hidden)]
+pub use commands::Outcome;
+pub use conf::Conf;
+pub use dataframe::{DataFrame, DataFrameReader, DataFrameWriter};
+#[doc(hidden)]
+pub use frame::Frame;
+#[doc(hidden)]
+pub use resolver::MAX_PLAN_DEPTH;
+pub use session::Session;

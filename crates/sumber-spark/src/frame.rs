@@ -1,0 +1,69 @@
+//! A resolved query, ready to be described or run.
+
+use std::sync::Arc;
+
+use sumber::driver::{Pace, Partitioned, gather};
+use sumber::{Batches, Context, Result, Schema};
+use sumber_datafusion::expr::Column;
+use sumber_datafusion::plan::{Operator, Query};
+use sumber_datafusion::{Planner, Stage};
+use sumber_text::Zone;
+
+/// A resolved query. Each run plans it afresh, and so asks its connectors for new readers.
+#[derive(Clone)]
+pub struct Frame {
+    query: Query,
+}
+
+impl Frame {
+    pub(crate) fn new(query: Query) -> Self {
+        Self { query }
+    }
+
+    pub(crate) fn query(&self) -> &Query {
+        &self.query
+    }
+
+    /// The columns of the result.
+    pub fn schema(&self) -> Schema {
+        Column::schema(&self.query.columns)
+    }
+
+    /// Whether it reads a stream.
+    pub fn is_streaming(&self) -> bool {
+        self.query.plan.is_streaming()
+    }
+
+    /// Whether its rows are at hand, with nothing to compute.
+    pub fn is_local(&self) -> bool {
+        matches!(self.query.plan.operator(), Operator::Local { .. })
+    }
+
+    pub(crate) fn plan(&self, cx: &Context) -> Result<Stage> {
+        Ok(Planner::new(cx).plan(&self.query)?.named(self.schema().to_arrow()))
+    }
+
+    /// The rows, in partition order.
+    pub fn batches(&self, cx: &Context) -> Result<Batches> {
+        gather(Arc::new(self.plan(cx)?), Pace::Eager, cx)
+    }
+
+    /// The operators that would run. As in Spark, this calls the connectors' planning hooks.
+    pub fn explain(&self, cx: &Context) -> Result<String> {
+        Ok(format!("== Physical Plan ==\n{}", self.plan(cx)?))
+    }
+
+    /// How many partitions the result has.
+    pub fn partition_count(&self, cx: &Context) -> Result<usize> {
+        Ok(self.plan(cx)?.partition_count())
+    }
+
+    /// The text that `show()` prints.
+    pub(crate) fn show(&self, rows: usize, truncate: usize, vertical: bool, cx: &Context) -> Result<String> {
+        // One row more tells whether there are more.
+        let head = Query { plan: self.query.plan.clone().limit(rows.saturating_add(1)), ..self.query.clone() };
+        let batches: Vec<_> = Self::new(head).batches(cx)?.collect::<Result<_>>()?;
+        let zone = Zone::parse(cx.settings().time_zone())?;
+        sumber_text::show::table(&self.schema(), &batches, rows, truncate, vertical, &zone)
+    }
+}

@@ -1,0 +1,199 @@
+//! Aggregates in expressions, and putting the plan together around them.
+
+use std::sync::Arc;
+
+use sumber::{Comparison, DataType, Error, Field, Result};
+use sumber_datafusion::expr::{Column, ColumnSet, Expr};
+use sumber_datafusion::plan::{Fold, Operator, Plan, WindowFunction};
+use sumber_proto::Expression;
+
+use super::calls::not_an_aggregate;
+use super::{Binder, Reach, Step};
+use crate::aggregates::{self, Folder, only_where};
+use crate::coerce::is_orderable;
+use crate::functions::Call;
+use crate::resolver::scope::Grouping;
+use crate::term::Term;
+
+/// The column for the result of a fold of `value`.
+pub(super) fn fold_column(fold: Fold, value: &Expr) -> Column {
+    let data_type = if fold == Fold::Count { DataType::Long } else { value.data_type().clone() };
+    Column::new(Field::new(format!("{fold:?}").to_lowercase(), data_type, fold != Fold::Count))
+}
+
+/// Folds over the groups of a query, of the rows that meet `condition`.
+struct Groups<'f> {
+    folds: &'f mut Vec<(Column, Fold, Expr)>,
+    condition: Option<Expr>,
+}
+
+impl Folder for Groups<'_> {
+    fn fold(&mut self, fold: Fold, value: Expr) -> Expr {
+        let value = only_where(self.condition.clone(), value);
+        if let Some((column, ..)) = self.folds.iter().find(|known| known.1 == fold && known.2 == value) {
+            return column.expr();
+        }
+        let column = fold_column(fold, &value);
+        self.folds.push((column.clone(), fold, value));
+        column.expr()
+    }
+}
+
+impl Binder<'_, '_> {
+    /// Resolves what is evaluated on the rows before they are grouped.
+    pub fn before_grouping<T>(&mut self, resolve: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if std::mem::replace(&mut self.in_aggregate, true) {
+            let message = "An aggregate cannot stand in a grouping key or in another aggregate. Use a subquery.";
+            return Err(Error::analysis("NESTED_AGGREGATE_FUNCTION", message));
+        }
+        let resolved = resolve(self);
+        self.in_aggregate = false;
+        resolved
+    }
+
+    /// Groups by a term, and returns the column that holds it afterwards.
+    pub fn add_key(&mut self, key: &Term) -> Result<Column> {
+        if !is_orderable(key.data_type()) {
+            return Err(Error::unsupported(format_args!("grouping by a value of the type {}", key.data_type())));
+        }
+        if let Some((column, _)) = self.keys.iter().find(|(_, known)| *known == key.expr) {
+            return Ok(column.clone());
+        }
+        let column = key.expr.as_column().cloned().unwrap_or_else(|| Column::new(key.field()));
+        self.keys.push((column.clone(), key.expr.clone()));
+        Ok(column)
+    }
+
+    /// Whether any aggregate has been met.
+    pub fn has_aggregates(&self) -> bool {
+        !self.folds.is_empty()
+    }
+
+    pub(super) fn aggregate(
+        &mut self,
+        name: &str,
+        arguments: &[Expression],
+        distinct: bool,
+        filter: Option<&Expression>,
+    ) -> Result<Term> {
+        let rule = aggregates::rule(name).ok_or_else(|| not_an_aggregate(name, "FILTER"))?;
+        let (args, filter, condition) = self.before_grouping(|binder| {
+            let args = binder.arguments(arguments)?;
+            let filter = filter.map(|filter| binder.term(filter)).transpose()?;
+            let mut condition = filter.as_ref().map(|filter| binder.boolean(filter)).transpose()?;
+            if distinct {
+                condition = Some(binder.first_of_its_kind(&args, condition)?);
+            }
+            Ok((args, filter, condition))
+        })?;
+        let mut call = Call::new(name, args, &self.resolver.environment);
+        let expr = rule(&mut call, &mut Groups { folds: &mut self.folds, condition })?;
+        let mut text = if distinct { call.text().replacen('(', "(DISTINCT ", 1) } else { call.text() };
+        if let Some(filter) = filter {
+            text = format!("{text} FILTER (WHERE {})", filter.text);
+        }
+        Ok(Term::new(expr, text))
+    }
+
+    fn boolean(&self, filter: &Term) -> Result<Expr> {
+        Call::new("FILTER", vec![filter.clone()], &self.resolver.environment).arg(0, &DataType::Boolean)
+    }
+
+    /// Whether a row is the first of its group with these arguments, among those that meet
+    /// `condition`. Finding that by a sort lets a distinct aggregate spill.
+    fn first_of_its_kind(&mut self, args: &[Term], condition: Option<Expr>) -> Result<Expr> {
+        if let Some(arg) = args.iter().find(|arg| !is_orderable(arg.data_type())) {
+            return Err(Error::unsupported(format_args!("DISTINCT over the type {}", arg.data_type())));
+        }
+        let values = args.iter().map(|arg| only_where(condition.clone(), arg.expr.clone()));
+        let kind = self.keys.iter().map(|(_, key)| key.clone()).chain(values).chain(condition.clone()).collect();
+        let number = self.once(b"distinct", kind, |binder, partition_by| {
+            let number = Column::new(Field::new("row_number", DataType::Integer, false));
+            let calls = vec![(number.clone(), WindowFunction::RowNumber)];
+            binder.push(Operator::Window { partition_by, order_by: Vec::new(), calls }, None)?;
+            Ok(number.expr())
+        })?;
+        Ok(condition.into_iter().fold(number.compare(Comparison::EqualTo, Expr::value(1)), Expr::and))
+    }
+
+    /// The plan of the input, then the steps that the expressions need, then `last`. Aggregates
+    /// are allowed only where they can be added to an aggregation of the input's.
+    pub fn finish(mut self, last: Operator) -> Result<Plan> {
+        match self.input.grouping.clone().filter(|_| self.reach != Reach::Input) {
+            Some(grouping) => {
+                let plan = self.add_folds(&self.input.plan.clone())?;
+                self.above_groups(plan, &grouping, last)
+            }
+            None if self.has_aggregates() => Err(Error::analysis(
+                "INVALID_WHERE_CONDITION",
+                "An aggregate function cannot stand here. Aggregate first, or use HAVING.",
+            )),
+            None => Ok(stack(self.input.plan.clone(), self.steps).then(last)),
+        }
+    }
+
+    /// The same, with an aggregation by the keys between the input and the steps.
+    pub fn finish_grouped(mut self, last: Operator) -> Result<(Plan, Arc<Grouping>)> {
+        let aggregate = Operator::Aggregate { keys: self.keys.clone(), folds: std::mem::take(&mut self.folds) };
+        let plan = stack(self.input.plan.clone(), std::mem::take(&mut self.steps_below)).then(aggregate);
+        let grouping = Arc::new(Grouping { input: Arc::clone(&self.input), keys: self.keys.clone() });
+        Ok((self.above_groups(plan, &grouping, last)?, grouping))
+    }
+
+    /// Whether the expressions need no operator but their own.
+    pub fn is_plain(&self) -> bool {
+        self.steps.is_empty() && self.folds.is_empty()
+    }
+
+    /// The same plan, whose nearest aggregation also has the folds that were met here.
+    fn add_folds(&mut self, plan: &Plan) -> Result<Plan> {
+        let (mut operator, mut inputs) = (plan.operator().clone(), plan.inputs().to_vec());
+        match (&mut operator, inputs.first_mut()) {
+            _ if self.folds.is_empty() => return Ok(plan.clone()),
+            (Operator::Aggregate { folds, .. }, Some(input)) => {
+                folds.append(&mut self.folds);
+                *input = stack(input.clone(), std::mem::take(&mut self.steps_below));
+            }
+            (_, Some(input)) => *input = self.add_folds(input)?,
+            (_, None) => return Err(Error::internal("The aggregation is missing.")),
+        }
+        Ok(Plan::new(operator, inputs))
+    }
+
+    /// Stacks the steps on an aggregation, with each key's expression replaced by its column.
+    fn above_groups(mut self, plan: Plan, grouping: &Grouping, last: Operator) -> Result<Plan> {
+        let keys: ColumnSet = grouping.keys.iter().map(|(column, _)| column.id).collect();
+        let ungrouped = &grouping.input.plan.columns() - &keys;
+        self.steps.push(Step(last, None));
+        for expr in self.steps.iter_mut().flat_map(|step| step.0.exprs_mut()) {
+            let mut stray = None;
+            *expr = expr.replace(&mut |node| {
+                let key = grouping.keys.iter().find(|(_, key)| key == node);
+                if let Some(column) = node.as_column().filter(|c| key.is_none() && ungrouped.contains(&c.id)) {
+                    stray.get_or_insert_with(|| column.field.name.clone());
+                }
+                key.map(|(column, _)| column.expr())
+            });
+            if let Some(name) = stray {
+                return Err(self.not_grouped(&name, grouping));
+            }
+        }
+        Ok(stack(plan, self.steps))
+    }
+
+    fn not_grouped(&self, name: &str, grouping: &Grouping) -> Error {
+        let message = format!(
+            "The column \"{name}\" is neither grouped by nor inside an aggregate. Add it to the \
+             grouping, or use any_value({name})."
+        );
+        match self.reach {
+            Reach::Input if grouping.keys.is_empty() => Error::analysis("MISSING_GROUP_BY", message),
+            Reach::Input => Error::analysis("MISSING_AGGREGATION", message),
+            _ => self.input.unresolved(&[name.to_owned()]),
+        }
+    }
+}
+
+fn stack(plan: Plan, steps: Vec<Step>) -> Plan {
+    steps.into_iter().fold(plan, |plan, Step(operator, second)| Plan::new(operator, [plan].into_iter().chain(second).collect()))
+}

@@ -1,0 +1,144 @@
+//! Calls of functions by name.
+
+use sumber::{DataType, Error, Field, Result, Value};
+use sumber_datafusion::expr::{Column, Expr, Op};
+use sumber_proto::Expression;
+use sumber_proto::expression::{ExprType, LambdaFunction};
+
+use super::generators::{GENERATORS, is_generator};
+use super::windows::RANKING;
+use super::Binder;
+use crate::functions::{self, Call};
+use crate::term::Term;
+use crate::aggregates;
+
+/// The functions that are neither scalar nor aggregate.
+pub(crate) fn special_names() -> impl Iterator<Item = &'static str> {
+    GENERATORS.into_iter().chain(RANKING).chain(["window"])
+}
+
+pub(super) fn unknown_function(name: &str) -> Error {
+    let message = format!(
+        "Cannot resolve routine `{name}`: Sumber does not support a function of that name. \
+         docs/compatibility.md lists those that it has."
+    );
+    Error::analysis("UNRESOLVED_ROUTINE", message).with_parameter("routineName", format_args!("`{name}`"))
+}
+
+impl Binder<'_, '_> {
+    pub(super) fn function(&mut self, name: &str, arguments: &[Expression], distinct: bool) -> Result<Term> {
+        let name = name.to_lowercase();
+        if let Some(udf) = self.resolver.session.function(&name) {
+            return self.udf(&udf, arguments);
+        }
+        match (name.as_str(), arguments) {
+            (name, _) if aggregates::rule(name).is_some() => self.aggregate(name, arguments, distinct, None),
+            ("$filter", [Expression { expr_type: Some(ExprType::UnresolvedFunction(call)), .. }, condition]) => {
+                let name = call.function_name.to_lowercase();
+                self.aggregate(&name, &call.arguments, call.is_distinct, Some(condition))
+            }
+            ("$literal", [value]) => self.typed_literal(value),
+            ("window", _) => self.time_window(arguments),
+            (name, _) if is_generator(name) => Err(Error::analysis(
+                "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
+                format!("`{name}` must be a whole item of a select list."),
+            )),
+            (name, _) if RANKING.contains(&name) => Err(Error::analysis(
+                "WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE",
+                format!("The window function `{name}` requires an OVER clause."),
+            )),
+            (name, _) if distinct => Err(not_an_aggregate(name, "DISTINCT")),
+            (name, _) => self.scalar(name, arguments),
+        }
+    }
+
+    /// The arguments of a call, with their stars expanded.
+    pub(super) fn arguments(&mut self, arguments: &[Expression]) -> Result<Vec<Term>> {
+        let mut terms = Vec::with_capacity(arguments.len());
+        for argument in arguments {
+            match self.expand(argument)? {
+                Some(expanded) => terms.extend(expanded),
+                None if as_lambda(argument).is_some() => terms.push(Term::new(Expr::null(DataType::Null), "lambda")),
+                None => terms.push(self.argument(argument)?),
+            }
+        }
+        Ok(terms)
+    }
+
+    /// As an argument of `struct`, `col["key"]` names its field for the key.
+    fn argument(&mut self, argument: &Expression) -> Result<Term> {
+        let Some(ExprType::UnresolvedExtractValue(extract)) = &argument.expr_type else {
+            return self.term(argument);
+        };
+        let (outer, key) = (self.child(&extract.child)?, self.child(&extract.extraction)?);
+        let name = key.expr.as_value();
+        let term = self.extract(outer, key)?;
+        Ok(if let Some(Value::String(name)) = name { term.named(&name) } else { term })
+    }
+
+    fn scalar(&mut self, name: &str, arguments: &[Expression]) -> Result<Term> {
+        let rule = functions::rule(name).ok_or_else(|| unknown_function(name))?;
+        let args = self.arguments(arguments)?;
+        let environment = self.resolver.environment.clone();
+        let mut unresolved = arguments.iter().filter_map(as_lambda).count();
+        let mut resolve = |position: usize, parameters: &[(DataType, bool)]| {
+            let lambda = arguments.get(position).and_then(as_lambda).ok_or_else(|| {
+                let message = format!("Argument {} of `{name}` must be a lambda.", position + 1);
+                Error::analysis("INVALID_LAMBDA_FUNCTION_CALL.PARAMETER_DOES_NOT_ACCEPT_LAMBDA_FUNCTION", message)
+            })?;
+            unresolved = unresolved.saturating_sub(1);
+            self.lambda(lambda, parameters)
+        };
+        let mut call = Call::new(name, args, &environment).with_lambdas(&mut resolve);
+        let term = Term::new(rule(&mut call)?, call.text());
+        if unresolved > 0 {
+            let message = format!("`{name}` takes no lambda in that place.");
+            return Err(Error::analysis("INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION", message));
+        }
+        Ok(term)
+    }
+
+    fn lambda(&mut self, lambda: &LambdaFunction, offered: &[(DataType, bool)]) -> Result<Term> {
+        let declared = lambda.arguments.len();
+        if declared > offered.len() {
+            let message = format!("The lambda has {declared} parameters, but gets {}.", offered.len());
+            return Err(Error::analysis("INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", message));
+        }
+        let outside = self.parameters.len();
+        for (variable, (data_type, nullable)) in lambda.arguments.iter().zip(offered) {
+            let field = Field::new(variable.name_parts.concat(), data_type.clone(), *nullable);
+            self.parameters.push(Column::new(field));
+        }
+        let body = self.child(&lambda.function);
+        let (parameters, body) = (self.parameters.split_off(outside), body?);
+        let text = format!("lambdafunction({}{})", body.text, ", namedlambdavariable()".repeat(declared));
+        let (data_type, nullable) = (body.data_type().clone(), body.expr.nullable());
+        Ok(Term::new(Expr::new(Op::Lambda(parameters), vec![body.expr], data_type, nullable), text))
+    }
+
+    /// `DATE '2024-01-02'` and its kin, which SQL sends as a cast.
+    fn typed_literal(&mut self, cast: &Expression) -> Result<Term> {
+        let cast = self.term(cast)?;
+        let invalid = |cause: &str| {
+            let message = format!("The typed literal {} is invalid. {cause}", cast.text);
+            Error::new(sumber::ErrorClass::Parse, "INVALID_TYPED_LITERAL", message)
+        };
+        let value = cast.expr.constant().map_err(|cause| invalid(cause.message()))?.ok_or_else(|| invalid(""))?;
+        Ok(Term::literal(Expr::literal(value, cast.data_type().clone()), &self.resolver.environment.zone))
+    }
+}
+
+fn as_lambda(expression: &Expression) -> Option<&LambdaFunction> {
+    match &expression.expr_type {
+        Some(ExprType::LambdaFunction(lambda)) => Some(lambda),
+        _ => None,
+    }
+}
+
+pub(super) fn not_an_aggregate(name: &str, syntax: &str) -> Error {
+    if functions::rule(name).is_none() {
+        return unknown_function(name);
+    }
+    let message = format!("The function `{name}` does not support {syntax}.");
+    Error::analysis("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", message)
+}

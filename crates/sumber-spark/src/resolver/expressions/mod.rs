@@ -1,0 +1,288 @@
+//! Resolving the expressions of one relation.
+//!
+//! Some expressions need more than the row at hand: an aggregate, a window function, a generator, a
+//! user's function, a subquery. The binder turns each into a step of the plan as it meets it, and
+//! goes on with the column that the step provides.
+
+mod aggregation;
+mod calls;
+mod fields;
+mod generators;
+mod names;
+mod subqueries;
+mod time_windows;
+mod udfs;
+mod windows;
+
+use std::sync::Arc;
+
+use sumber::{DataType, Error, Result, Value};
+use sumber_datafusion::expr::{Column, Expr};
+use sumber_datafusion::plan::{Fold, Operator, Plan, SortKey};
+use sumber_proto::Expression;
+use sumber_proto::expression::cast::{CastToType, EvalMode};
+use sumber_proto::expression::sort_order::{NullOrdering, SortDirection};
+use sumber_proto::expression::{Alias, Cast, ExprType, SortOrder};
+use sumber_text::cast::{CastMode, can_cast};
+
+pub(super) use generators::is_generator;
+pub(crate) use calls::special_names;
+
+use super::{Resolved, Resolver, check_depth};
+use crate::coerce::is_orderable;
+use crate::functions::{self, Call};
+use crate::protocol::{literal, parse_metadata, required, type_from_proto, variant_name};
+use crate::term::Term;
+
+/// An operator to put on the plan, with its second input if it is a join.
+#[derive(Clone)]
+struct Step(Operator, Option<Plan>);
+
+/// Which columns a name can find.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// Those of the input.
+    Input,
+    /// Also those that were projected away, and those beneath an aggregation: a filter's, a sort's.
+    Below,
+    /// The same, but a grouping column wins over an alias of its name: SQL's `HAVING`.
+    Having,
+}
+
+/// Resolves expressions over one input.
+pub(super) struct Binder<'r, 'a> {
+    pub resolver: &'r mut Resolver<'a>,
+    input: Arc<Resolved>,
+    reach: Reach,
+    /// The steps that the expressions need, which come after the aggregation if there is one.
+    steps: Vec<Step>,
+    /// The steps that the keys and the arguments of aggregates need.
+    steps_below: Vec<Step>,
+    keys: Vec<(Column, Expr)>,
+    folds: Vec<(Column, Fold, Expr)>,
+    in_aggregate: bool,
+    /// The parameters of the lambdas around the current expression, the innermost last.
+    parameters: Vec<Column>,
+    /// The earlier items of a select list that have an alias.
+    pub aliases: Vec<Term>,
+    /// What steps have computed, so that a key and its repetition in the select list are one.
+    computed: Vec<(Vec<u8>, Vec<Expr>, Expr)>,
+    depth: usize,
+}
+
+impl<'r, 'a> Binder<'r, 'a> {
+    pub fn new(resolver: &'r mut Resolver<'a>, input: &Arc<Resolved>, reach: Reach) -> Self {
+        let grouping = input.grouping.as_ref().filter(|_| reach != Reach::Input);
+        Self {
+            resolver,
+            input: Arc::clone(input),
+            reach,
+            steps: Vec::new(),
+            steps_below: Vec::new(),
+            keys: grouping.map(|grouping| grouping.keys.clone()).unwrap_or_default(),
+            folds: Vec::new(),
+            in_aggregate: false,
+            parameters: Vec::new(),
+            aliases: Vec::new(),
+            computed: Vec::new(),
+            depth: 0,
+        }
+    }
+
+    pub fn term(&mut self, expression: &Expression) -> Result<Term> {
+        self.depth += 1;
+        let term = check_depth(self.depth, "The nesting of an expression").and_then(|()| self.dispatch(expression));
+        self.depth -= 1;
+        let term = term?;
+        term.data_type().check_depth()?;
+        Ok(term)
+    }
+
+    fn child(&mut self, expression: &Option<Box<Expression>>) -> Result<Term> {
+        self.term(required(expression.as_deref(), "expression")?)
+    }
+
+    fn dispatch(&mut self, expression: &Expression) -> Result<Term> {
+        match required(expression.expr_type.as_ref(), "expression")? {
+            ExprType::Literal(value) => Ok(Term::literal(literal(value)?, &self.resolver.environment.zone)),
+            ExprType::UnresolvedAttribute(attribute) => self.attribute(attribute),
+            ExprType::UnresolvedNamedLambdaVariable(variable) => self.name(&variable.name_parts),
+            ExprType::UnresolvedFunction(function) => {
+                self.function(&function.function_name, &function.arguments, function.is_distinct)
+            }
+            ExprType::CallFunction(call) => self.function(&call.function_name, &call.arguments, false),
+            ExprType::ExpressionString(text) => {
+                let parsed = self.parse(&text.expression)?;
+                self.term(&parsed)
+            }
+            ExprType::Alias(alias) => {
+                let term = self.child(&alias.expr)?;
+                aliased(vec![term], alias).map(|mut terms| terms.remove(0))
+            }
+            ExprType::Cast(cast) => self.cast(cast),
+            ExprType::UnresolvedExtractValue(extract) => {
+                let (outer, key) = (self.child(&extract.child)?, self.child(&extract.extraction)?);
+                self.extract(outer, key)
+            }
+            ExprType::UpdateFields(update) => self.update_fields(update),
+            ExprType::Window(window) => self.window(window),
+            ExprType::CommonInlineUserDefinedFunction(udf) => self.udf(udf, &udf.arguments),
+            ExprType::SubqueryExpression(subquery) => self.subquery(subquery),
+            ExprType::UnresolvedStar(_) => {
+                Err(Error::analysis("INVALID_USAGE_OF_STAR_OR_REGEX", "A * cannot stand in this place."))
+            }
+            ExprType::LambdaFunction(_) => Err(Error::analysis(
+                "INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION",
+                "A lambda can only be the argument of a function that takes one.",
+            )),
+            other => Err(Error::unsupported(format_args!("the expression {} here", variant_name(other)))),
+        }
+    }
+
+    /// Lowers SQL text, and keeps its subqueries for when they are met.
+    pub fn parse(&mut self, text: &str) -> Result<Expression> {
+        let (expression, subqueries) = sumber_sql::parse_expression_with_subqueries(text)?;
+        subqueries.iter().for_each(|subquery| self.resolver.add_subquery(subquery));
+        Ok(expression)
+    }
+
+    fn cast(&mut self, cast: &Cast) -> Result<Term> {
+        let input = self.child(&cast.expr)?;
+        let target = match required(cast.cast_to_type.as_ref(), "type to cast to")? {
+            CastToType::Type(message) => type_from_proto(message)?,
+            CastToType::TypeStr(ddl) => ddl.parse()?,
+        };
+        let target = without_length_limits(&target);
+        let (mode, word) = match cast.eval_mode() {
+            EvalMode::Unspecified | EvalMode::Ansi => (CastMode::Ansi, "CAST"),
+            EvalMode::Try => (CastMode::Try, "TRY_CAST"),
+            EvalMode::Legacy => return Err(Error::unsupported("a cast in legacy mode")),
+        };
+        let text = format!("{word}({} AS {target})", input.text);
+        if !can_cast(input.data_type(), &target) {
+            let from = input.data_type();
+            let message = format!(
+                "Cannot resolve \"{text}\" due to data type mismatch: cannot cast \"{from}\" to \"{target}\"."
+            );
+            return Err(Error::analysis("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", message));
+        }
+        let (zone, nullable) = (&self.resolver.environment.zone, input.expr.nullable());
+        let expr = match input.expr.cast(&target, mode, zone) {
+            // To Spark it is no longer a literal, whose digits would narrow a decimal's type.
+            same if same.as_literal().is_some() => same.coalesce([]),
+            cast => cast,
+        };
+        let nullable = nullable || expr.nullable() || mode == CastMode::Try;
+        Ok(Term::new(expr.with_nullable(nullable), text))
+    }
+
+    /// A call of a scalar function, from terms.
+    pub fn call(&self, name: &str, args: Vec<Term>) -> Result<Term> {
+        let rule = functions::rule(name).ok_or_else(|| calls::unknown_function(name))?;
+        let mut call = Call::new(name, args, &self.resolver.environment);
+        let expr = rule(&mut call)?;
+        Ok(Term::new(expr, call.text()))
+    }
+
+    /// A filter's or a join's condition.
+    pub fn condition(&mut self, expression: &Expression, subcondition: &'static str) -> Result<Expr> {
+        let term = self.term(expression)?;
+        if self.steps.iter().any(|step| matches!(step.0, Operator::Window { .. })) {
+            let message = format!("The condition \"{}\" holds a window function. Give that a column first.", term.text);
+            return Err(Error::analysis("WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE", message));
+        }
+        match term.data_type() {
+            DataType::Boolean => Ok(term.expr),
+            DataType::Null => Ok(Expr::null(DataType::Boolean)),
+            other => Err(Error::analysis(
+                subcondition,
+                format!("The condition \"{}\" has the type \"{other}\", and must be a \"BOOLEAN\".", term.text),
+            )),
+        }
+    }
+
+    /// The attribute that an integer literal stands for, if the expression is one.
+    pub fn ordinal(expression: &Expression, count: usize, condition: &'static str) -> Result<Option<usize>> {
+        let Some(ExprType::Literal(value)) = &expression.expr_type else { return Ok(None) };
+        let Some(Value::Integer(position)) = literal(value)?.as_value() else { return Ok(None) };
+        match usize::try_from(position) {
+            Ok(position) if (1..=count).contains(&position) => Ok(Some(position - 1)),
+            _ => Err(Error::analysis(
+                condition,
+                format!("The position {position} is not in the select list (valid range is [1, {count}])."),
+            )),
+        }
+    }
+
+    /// Adds a step, which runs before the aggregation if an aggregate's argument needs it.
+    fn push(&mut self, operator: Operator, second: Option<Plan>) -> Result<()> {
+        if !self.parameters.is_empty() {
+            return Err(Error::unsupported("a window, subquery or Python function inside a lambda"));
+        }
+        let steps = if self.in_aggregate { &mut self.steps_below } else { &mut self.steps };
+        steps.push(Step(operator, second));
+        Ok(())
+    }
+
+    /// What `compute` gave when it was last asked for the same thing.
+    fn once(&mut self, what: &[u8], args: Vec<Expr>, compute: impl FnOnce(&mut Self, Vec<Expr>) -> Result<Expr>) -> Result<Expr> {
+        if let Some((.., result)) = self.computed.iter().find(|known| known.0 == what && known.1 == args) {
+            return Ok(result.clone());
+        }
+        let result = compute(self, args.clone())?;
+        self.computed.push((what.to_vec(), args, result.clone()));
+        Ok(result)
+    }
+}
+
+/// A sort key over a resolved term, with its text for a window's name.
+pub(super) fn sort_key(term: Term, order: &SortOrder) -> Result<(SortKey, String)> {
+    let descending = order.direction() == SortDirection::Descending;
+    let nulls_first = match order.null_ordering() {
+        NullOrdering::SortNullsUnspecified => !descending,
+        given => given == NullOrdering::SortNullsFirst,
+    };
+    let (direction, nulls) = (if descending { "DESC" } else { "ASC" }, if nulls_first { "FIRST" } else { "LAST" });
+    let text = format!("{} {direction} NULLS {nulls}", term.text);
+    if !is_orderable(term.data_type()) {
+        let message = format!("Cannot sort by \"{text}\": the type \"{}\" has no order.", term.data_type());
+        return Err(Error::analysis("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", message));
+    }
+    Ok((SortKey { expr: term.expr, descending, nulls_first }, text))
+}
+
+/// The terms under the names of an alias, which has several only for a generator.
+pub(super) fn aliased(terms: Vec<Term>, alias: &Alias) -> Result<Vec<Term>> {
+    if terms.len() != alias.name.len() {
+        let message = format!("The alias has {} names for {} columns.", alias.name.len(), terms.len());
+        return Err(Error::analysis("UDTF_ALIAS_NUMBER_MISMATCH", message));
+    }
+    let rename = |(term, name): (Term, &String)| {
+        let given = alias.metadata.as_deref().map(|json| parse_metadata(Some(json))).transpose()?;
+        let (text, metadata) = (format!("{} AS {name}", term.text), given.unwrap_or(term.metadata));
+        Ok(Term { expr: term.expr, text, name: Some(name.as_str().into()), metadata })
+    };
+    terms.into_iter().zip(&alias.name).map(rename).collect()
+}
+
+/// The same type with `STRING` for each `CHAR` and `VARCHAR`, as Spark takes them in a cast.
+pub(crate) fn without_length_limits(data_type: &DataType) -> DataType {
+    match data_type {
+        DataType::Char(_) | DataType::Varchar(_) => DataType::String,
+        DataType::Array { element, contains_null } => DataType::array(without_length_limits(element), *contains_null),
+        DataType::Map { key, value, value_contains_null } => {
+            DataType::map(without_length_limits(key), without_length_limits(value), *value_contains_null)
+        }
+        DataType::Struct(fields) => DataType::Struct(
+            fields
+                .iter()
+                .cloned()
+                .map(|mut field| {
+                    field.data_type = without_length_limits(&field.data_type);
+                    field
+                })
+                .collect(),
+        ),
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,78 @@
+//! Resolving each kind of relation.
+
+mod columns;
+mod grouping;
+mod joins;
+mod local;
+mod nulls;
+mod ordering;
+mod partitions;
+mod queries;
+mod reads;
+mod select;
+mod sets;
+
+use sumber::{Error, Result};
+use sumber_proto::relation::RelType;
+
+use super::{Resolved, Resolver};
+use crate::protocol::variant_name;
+
+impl Resolver<'_> {
+    pub(super) fn dispatch(&mut self, relation: &RelType, id: Option<i64>) -> Result<Resolved> {
+        match relation {
+            RelType::Read(read) => self.read(read, id),
+            RelType::Range(range) => self.range(range),
+            RelType::LocalRelation(local) => self.local(local.data.as_slice(), local.schema.as_deref()),
+            RelType::CachedLocalRelation(cached) => self.cached_local(cached),
+            RelType::ChunkedCachedLocalRelation(chunked) => self.chunked_local(chunked),
+            RelType::UnresolvedTableValuedFunction(function) => self.table_function(function),
+            RelType::ShowString(show) => self.show(show),
+            RelType::Catalog(call) => crate::catalog::call(self, call),
+            RelType::Sql(sql) => self.sql(sql),
+            RelType::WithRelations(with) => self.with_relations(with, Self::relation_as_input),
+            RelType::SubqueryAlias(alias) => self.alias(alias),
+            RelType::Project(project) => self.project(project),
+            RelType::WithColumns(with) => self.with_columns(with),
+            RelType::WithColumnsRenamed(renames) => self.rename(renames),
+            RelType::ToDf(names) => self.rename_all(names),
+            RelType::Drop(drop) => self.drop_columns(drop),
+            RelType::Filter(filter) => self.filter(filter, id),
+            RelType::Sample(sample) => self.sample(sample),
+            RelType::Sort(sort) => self.sort(sort),
+            RelType::Limit(limit) => self.limit(&limit.input, 0, Some(limit.limit)),
+            RelType::Offset(offset) => self.limit(&offset.input, offset.offset, None),
+            RelType::Tail(tail) => self.tail(tail),
+            RelType::Aggregate(aggregate) => self.aggregate(aggregate),
+            RelType::Deduplicate(deduplicate) => self.deduplicate(deduplicate),
+            RelType::Join(join) => self.join(join),
+            RelType::LateralJoin(join) => self.lateral_join(join),
+            RelType::SetOp(operation) => self.set_operation(operation),
+            RelType::FillNa(fill) => self.fill_nulls(fill),
+            RelType::DropNa(drop) => self.drop_nulls(drop),
+            RelType::Replace(replace) => self.replace_values(replace),
+            RelType::Repartition(repartition) => self.repartition(repartition),
+            RelType::RepartitionByExpression(repartition) => self.repartition_by(repartition),
+            RelType::Hint(hint) => self.hint(hint),
+            RelType::MapPartitions(map) => self.map_partitions(map),
+            other => Err(Error::unsupported(format_args!("the relation {}", operation_name(other)))),
+        }
+    }
+}
+
+/// The relation's name, and the DataFrame method that makes it where that is not plain to see.
+fn operation_name(relation: &RelType) -> String {
+    let method = match relation {
+        RelType::GroupMap(_) | RelType::CoGroupMap(_) => "applyInPandas, applyInArrow",
+        RelType::CollectMetrics(_) => "observe",
+        RelType::ToSchema(_) => "DataFrame.to",
+        RelType::Parse(_) => "reading JSON or CSV from a DataFrame",
+        RelType::WithWatermark(_) => "withWatermark",
+        RelType::Unpivot(_) => "unpivot, melt",
+        RelType::Describe(_) => "describe",
+        RelType::Summary(_) => "summary",
+        RelType::CommonInlineUserDefinedTableFunction(_) => "udtf",
+        _ => return variant_name(relation),
+    };
+    format!("{} ({method})", variant_name(relation))
+}

@@ -1,0 +1,95 @@
+//! Relations that are about partitions.
+
+use std::sync::Arc;
+
+use sumber::{Error, ErrorClass, Result, Value};
+use sumber_datafusion::expr::{Column, Expr};
+use sumber_datafusion::plan::Operator;
+use sumber_proto::expression::ExprType;
+use sumber_proto::{Expression, Hint, MapPartitions, Repartition, RepartitionByExpression};
+
+use crate::foreign::UserFunction;
+use crate::protocol::required;
+use crate::resolver::expressions::{Binder, Reach};
+use crate::resolver::{Attribute, Resolved, Resolver};
+use crate::term::Term;
+
+impl Resolver<'_> {
+    pub(super) fn repartition(&mut self, Repartition { input, num_partitions, shuffle }: &Repartition) -> Result<Resolved> {
+        let (input, count) = (self.input(input)?, partition_count(*num_partitions)?);
+        let operator = match shuffle {
+            Some(true) if count > 1 => Operator::Repartition { count, target: None },
+            // One partition is the rows in their order, which need not be held anywhere first.
+            Some(true) => Operator::Limit { skip: 0, fetch: None },
+            _ => Operator::Coalesce(count),
+        };
+        let operator = if input.plan.is_streaming() && count == 1 { Operator::Coalesce(1) } else { operator };
+        Ok(Resolved::passing(&input, input.plan.clone().then(operator)))
+    }
+
+    pub(super) fn repartition_by(&mut self, repartition: &RepartitionByExpression) -> Result<Resolved> {
+        let input = self.relation(required(repartition.input.as_deref(), "input relation")?)?;
+        self.hashed(&input, repartition.num_partitions, &repartition.partition_exprs)
+    }
+
+    /// Without a count, Spark picks one by the size of the data, and Sumber takes that of the tasks.
+    fn hashed(&mut self, input: &Arc<Resolved>, count: Option<i32>, keys: &[Expression]) -> Result<Resolved> {
+        if keys.iter().any(|key| matches!(key.expr_type, Some(ExprType::SortOrder(_)))) {
+            return Err(Error::unsupported("repartitionByRange"));
+        }
+        let count = count.map_or_else(|| self.cx.settings().tasks(), partition_count)?;
+        let mut binder = Binder::new(self, input, Reach::Below);
+        let keys: Vec<Term> = keys.iter().map(|key| binder.term(key)).collect::<Result<_>>()?;
+        let mut target = None;
+        if !keys.is_empty() {
+            let args = vec![binder.call("hash", keys)?, Term::new(Expr::value(count as i32), "")];
+            target = Some(binder.call("pmod", args)?.expr);
+        }
+        Ok(Resolved::passing(input, binder.finish(Operator::Repartition { count, target })?))
+    }
+
+    /// A hint cannot change an answer, so one that means nothing here is passed over, as in Spark.
+    pub(super) fn hint(&mut self, Hint { input, name, parameters }: &Hint) -> Result<Resolved> {
+        let input = self.input(input)?;
+        let count = match parameters.first().and_then(|first| first.expr_type.as_ref()) {
+            Some(ExprType::Literal(literal)) => crate::protocol::literal(literal)?.as_value(),
+            _ => None,
+        };
+        let plan = input.plan.clone();
+        Ok(match (name.to_lowercase().as_str(), count, parameters.len()) {
+            ("broadcast" | "broadcastjoin" | "mapjoin", _, 0) => Resolved { broadcast: true, ..Resolved::passing(&input, plan) },
+            ("coalesce", Some(Value::Integer(count)), 1) => {
+                Resolved::passing(&input, plan.then(Operator::Coalesce(partition_count(count)?)))
+            }
+            ("repartition", Some(Value::Integer(count)), 1) => self.hashed(&input, Some(count), &[])?,
+            _ => Resolved { grouping: input.grouping.clone(), ..Resolved::passing(&input, plan) },
+        })
+    }
+
+    pub(super) fn map_partitions(&mut self, map: &MapPartitions) -> Result<Resolved> {
+        let MapPartitions { input, func, is_barrier, profile_id: _ } = map;
+        if *is_barrier == Some(true) {
+            return Err(Error::unsupported("barrier mode"));
+        }
+        let input = self.input(input)?;
+        let function = UserFunction::new(required(func.as_ref(), "function")?)?;
+        let schema = function.result_type()?.into_schema()?;
+        let output = Column::for_schema(&schema);
+        let function = function.runner(self.session, input.schema(), Vec::new(), schema)?;
+        let plan = input.plan.clone().then(Operator::Map { function, input: input.columns(), output: output.clone() });
+        Ok(Resolved::over(&[&input], plan, output.into_iter().map(Attribute::new).collect()))
+    }
+}
+
+pub(super) fn partition_count(count: i32) -> Result<usize> {
+    /// Each takes a task, and a place among a write's commit messages.
+    const MOST: usize = 10_000_000;
+    match usize::try_from(count) {
+        Ok(count @ 1..=MOST) => Ok(count),
+        Ok(1..) => Err(Error::past_limit("The number of partitions", MOST)),
+        _ => {
+            let message = format!("Number of partitions ({count}) must be positive.");
+            Err(Error::new(ErrorClass::IllegalArgument, "INVALID_PARTITION_COUNT", message))
+        }
+    }
+}

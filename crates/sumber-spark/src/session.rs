@@ -1,0 +1,208 @@
+//! A session: its settings, connectors, views and functions.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use sumber::driver::Connection;
+use sumber::erased::Provider;
+use sumber::foreign::ForeignRuntime;
+use sumber::{Cancel, Context, DataSource, Error, Options, Registry, Result};
+use sumber_datafusion::CacheCell;
+use sumber_proto::{CommonInlineUserDefinedFunction, Relation};
+
+use crate::catalog::Catalog;
+use crate::loads::Loads;
+use crate::resolver::Resolver;
+use crate::{Conf, Frame};
+
+/// The formats that Spark has built in, whose names no connector may take.
+const RESERVED_FORMATS: [&str; 15] = [
+    "avro", "binaryfile", "console", "csv", "jdbc", "json", "kafka", "memory", "noop", "orc", "parquet", "rate", "socket", "text", "xml",
+];
+
+/// The entry point for queries. Clones share everything.
+///
+/// ```
+/// let session = sumber_spark::Session::new();
+/// let evens = session.sql("SELECT id FROM range(10)")?.filter("id % 2 = 0");
+/// assert_eq!(evens.count()?, 5);
+/// # Ok::<(), sumber::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Session(Arc<State>);
+
+struct State {
+    conf: Conf,
+    registry: Registry,
+    runtime: Option<Arc<dyn ForeignRuntime>>,
+    catalog: Catalog,
+    loads: Loads,
+    functions: Mutex<HashMap<String, Arc<CommonInlineUserDefinedFunction>>>,
+    artifacts: Mutex<HashMap<String, Bytes>>,
+    /// The cell of each frame that is persisted, or that a view is made of, by plan id.
+    cells: Mutex<HashMap<i64, Weak<CacheCell>>>,
+    persisted: Mutex<HashMap<i64, Arc<CacheCell>>>,
+}
+
+impl Default for Session {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Session {
+    /// A session with the built-in formats.
+    pub fn new() -> Self {
+        Self::start(None)
+    }
+
+    /// Makes a connector available under its name, in place of any that had it.
+    pub fn register<S: DataSource>(&self) {
+        self.0.registry.register(sumber::erased::provider::<S>());
+    }
+
+    /// The settings.
+    pub fn conf(&self) -> &Conf {
+        &self.0.conf
+    }
+
+    fn start(runtime: Option<Arc<dyn ForeignRuntime>>) -> Self {
+        let registry = Registry::default();
+        sumber_formats::providers().into_iter().for_each(|provider| registry.register(provider));
+        Self(Arc::new(State {
+            conf: Conf::default(),
+            registry,
+            runtime,
+            catalog: Catalog::default(),
+            loads: Loads::default(),
+            functions: Mutex::default(),
+            artifacts: Mutex::default(),
+            cells: Mutex::default(),
+            persisted: Mutex::default(),
+        }))
+    }
+
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.0.catalog
+    }
+
+    pub(crate) fn loads(&self) -> &Loads {
+        &self.0.loads
+    }
+
+    pub(crate) fn runtime(&self) -> Result<&Arc<dyn ForeignRuntime>> {
+        self.0.runtime.as_ref().ok_or_else(|| Error::unsupported("Python code in a session without Python"))
+    }
+
+    /// Registers a client's connector.
+    pub(crate) fn add_provider(&self, provider: Arc<dyn Provider>) -> Result<()> {
+        if RESERVED_FORMATS.contains(&provider.name().to_lowercase().as_str()) {
+            let message = format!("Data source '{}' already exists. Choose another name for the new one.", provider.name());
+            return Err(Error::analysis("DATA_SOURCE_ALREADY_EXISTS", message));
+        }
+        self.0.registry.register(provider);
+        Ok(())
+    }
+
+    /// The connector of a format, or of the default one, with these options.
+    pub(crate) fn connect(&self, format: Option<&str>, options: Options, cx: &Context) -> Result<Connection> {
+        let default = || cx.settings().get("spark.sql.sources.default").unwrap_or("parquet");
+        let format = format.filter(|name| !name.is_empty()).unwrap_or_else(default);
+        if let (None, Some(runtime)) = (self.0.registry.get(format), &self.0.runtime) {
+            runtime.discover(format, cx)?.into_iter().for_each(|found| self.0.registry.register(found));
+        }
+        Ok(Connection::new(self.0.registry.require(format)?, options))
+    }
+
+    pub(crate) fn add_function(&self, function: &CommonInlineUserDefinedFunction) {
+        self.0.functions.lock().insert(function.function_name.to_lowercase(), Arc::new(function.clone()));
+    }
+
+    /// The registered function with this lower-case name.
+    pub(crate) fn function(&self, name: &str) -> Option<Arc<CommonInlineUserDefinedFunction>> {
+        self.0.functions.lock().get(name).cloned()
+    }
+
+    pub(crate) fn artifact(&self, hash: &str) -> Result<Bytes> {
+        let missing = || Error::analysis("CONNECT_INVALID_PLAN", format!("The session has no cached rows {hash}."));
+        self.0.artifacts.lock().get(hash).cloned().ok_or_else(missing)
+    }
+
+    /// The cell of a frame, if it is persisted.
+    pub(crate) fn cache_cell(&self, plan_id: i64) -> Option<Arc<CacheCell>> {
+        self.0.persisted.lock().get(&plan_id).cloned()
+    }
+
+    /// The cell that holds a frame's rows whenever it is persisted, now or later.
+    pub(crate) fn cell_of(&self, relation: &Relation) -> Arc<CacheCell> {
+        let Some(plan_id) = plan_id(relation) else { return Arc::default() };
+        let mut cells = self.0.cells.lock();
+        cells.retain(|_, cell| cell.strong_count() > 0);
+        let cell = cells.get(&plan_id).and_then(Weak::upgrade).unwrap_or_default();
+        cells.insert(plan_id, Arc::downgrade(&cell));
+        cell
+    }
+
+    /// Stops caching every frame.
+    pub(crate) fn clear_cache(&self) {
+        self.0.persisted.lock().clear();
+        self.0.cells.lock().values().filter_map(Weak::upgrade).for_each(|cell| cell.set_enabled(false));
+    }
+}
+
+/// What the Spark Connect service calls, on a thread from [`sumber::driver::spawn`].
+#[doc(hidden)]
+impl Session {
+    pub fn with_runtime(runtime: Arc<dyn ForeignRuntime>) -> Self {
+        Self::start(Some(runtime))
+    }
+
+    /// The context of a request, with the settings as they are now.
+    pub fn context(&self, cancel: Cancel) -> Context {
+        Context::new(self.conf().snapshot(), cancel)
+    }
+
+    pub fn resolve(&self, relation: &Relation, cx: &Context) -> Result<Frame> {
+        Ok(Frame::new(Resolver::new(self, cx)?.relation(relation)?.query()))
+    }
+
+    pub fn persist(&self, relation: &Relation, cx: &Context) -> Result<()> {
+        if self.resolve(relation, cx)?.is_streaming() {
+            return Err(Error::unsupported("caching a stream"));
+        }
+        let cell = self.cell_of(relation);
+        cell.set_enabled(true);
+        self.0.persisted.lock().extend(plan_id(relation).map(|plan_id| (plan_id, cell)));
+        Ok(())
+    }
+
+    pub fn unpersist(&self, relation: &Relation, _: &Context) -> Result<()> {
+        self.cell_of(relation).set_enabled(false);
+        plan_id(relation).and_then(|plan_id| self.0.persisted.lock().remove(&plan_id));
+        Ok(())
+    }
+
+    pub fn is_persisted(&self, relation: &Relation, _: &Context) -> Result<bool> {
+        Ok(self.cell_of(relation).is_enabled())
+    }
+
+    pub fn add_artifact(&self, hash: &str, bytes: Bytes) {
+        self.0.artifacts.lock().insert(hash.into(), bytes);
+    }
+
+    pub fn has_artifact(&self, hash: &str) -> bool {
+        self.0.artifacts.lock().contains_key(hash)
+    }
+
+    /// Frees what the session holds.
+    pub fn close(&self) {
+        self.clear_cache();
+        self.0.artifacts.lock().clear();
+    }
+}
+
+fn plan_id(relation: &Relation) -> Option<i64> {
+    relation.common.as_ref()?.plan_id
+}
