@@ -40,7 +40,11 @@ impl Session {
     #[doc(hidden)]
     pub fn run(&self, command: &Command, cx: &Context) -> Result<Outcome> {
         match required(command.command_type.as_ref(), "command")? {
-            CommandType::SqlCommand(sql) => return self.run_sql(required(sql.input.as_ref(), "SQL")?, cx).map(Outcome::Relation),
+            CommandType::SqlCommand(sql) => {
+                return self
+                    .run_sql(required(sql.input.as_ref(), "SQL")?, cx)
+                    .map(Outcome::Relation);
+            }
             CommandType::WriteOperation(write) => self.write(write, cx)?,
             CommandType::CreateDataframeView(view) => catalog::create_view(self, view, cx)?,
             CommandType::RegisterDataSource(source) => self.register_foreign(source)?,
@@ -48,8 +52,12 @@ impl Session {
                 UserFunction::new(function)?.result_type()?;
                 self.add_function(function);
             }
-            CommandType::WriteOperationV2(_) => return Err(Error::unsupported("DataFrame.writeTo")),
-            other => return Err(Error::unsupported(format_args!("the command {}", variant_name(other)))),
+            CommandType::WriteOperationV2(_) => {
+                return Err(Error::unsupported("DataFrame.writeTo"));
+            }
+            other => {
+                return Err(Error::unsupported(format_args!("the command {}", variant_name(other))));
+            }
         }
         Ok(Outcome::Done)
     }
@@ -73,7 +81,8 @@ impl Session {
     }
 
     fn register_foreign(&self, source: &CommonInlineUserDefinedDataSource) -> Result<()> {
-        let DataSource::PythonDataSource(python) = required(source.data_source.as_ref(), "data source")?;
+        let DataSource::PythonDataSource(python) =
+            required(source.data_source.as_ref(), "data source")?;
         let class = Pickled {
             name: source.name.clone(),
             command: python.command.to_vec(),
@@ -113,11 +122,18 @@ impl Session {
             write_operation::SaveMode::Append => SaveMode::Append,
             write_operation::SaveMode::Overwrite => SaveMode::Overwrite,
             write_operation::SaveMode::Ignore => SaveMode::Ignore,
-            write_operation::SaveMode::Unspecified | write_operation::SaveMode::ErrorIfExists => SaveMode::ErrorIfExists,
+            write_operation::SaveMode::Unspecified | write_operation::SaveMode::ErrorIfExists => {
+                SaveMode::ErrorIfExists
+            }
         };
         let mut request = WriteRequest::new(frame.schema(), mode);
         request.partition_by.clone_from(partitioning_columns);
-        let mut write = Write { frame, format: source.as_deref(), options: Options::from_iter(options), request };
+        let mut write = Write {
+            frame,
+            format: source.as_deref(),
+            options: Options::from_iter(options),
+            request,
+        };
         match save_type {
             Some(SaveType::Table(table)) => return catalog::save(self, table, write, cx),
             Some(SaveType::Path(path)) => write.options.set("path", path),
@@ -127,7 +143,11 @@ impl Session {
     }
 
     /// Writes a frame to a connector.
-    pub(crate) fn save(&self, Write { frame, format, options, request }: Write, cx: &Context) -> Result<()> {
+    pub(crate) fn save(
+        &self,
+        Write { frame, format, options, request }: Write,
+        cx: &Context,
+    ) -> Result<()> {
         self.connect(format, options, cx)?.save(&request, || Ok(Arc::new(frame.plan(cx)?)), cx)
     }
 }

@@ -23,7 +23,10 @@ impl Session {
 
     /// The result of a Spark SQL query. A command, such as `CREATE TABLE`, runs at once.
     pub fn sql(&self, query: &str) -> Result<DataFrame> {
-        let sql = DataFrame::of(self, RelType::Sql(proto::Sql { query: query.into(), ..Default::default() }));
+        let sql = DataFrame::of(
+            self,
+            RelType::Sql(proto::Sql { query: query.into(), ..Default::default() }),
+        );
         let relation = sql.on_large_stack(|session, relation, cx| session.run_sql(relation, cx))?;
         Ok(DataFrame { relation, ..sql })
     }
@@ -58,7 +61,8 @@ impl DataFrameReader {
 
     /// Opens the connector and settles its schema. No row is read yet.
     pub fn load(self) -> Result<DataFrame> {
-        let read = proto::Read { is_streaming: false, read_type: Some(ReadType::DataSource(self.source)) };
+        let read =
+            proto::Read { is_streaming: false, read_type: Some(ReadType::DataSource(self.source)) };
         let frame = DataFrame::of(&self.session, RelType::Read(read));
         frame.schema().map(|_| frame)
     }
@@ -77,7 +81,10 @@ impl DataFrame {
         // Far from the small numbers that a client counts through.
         let plan_id = Some(rand::random_range(1 << 40..i64::MAX));
         let common = Some(proto::RelationCommon { plan_id, ..Default::default() });
-        Self { session: session.clone(), relation: proto::Relation { common, rel_type: Some(relation) } }
+        Self {
+            session: session.clone(),
+            relation: proto::Relation { common, rel_type: Some(relation) },
+        }
     }
 
     fn then(self, relation: impl FnOnce(Option<Box<proto::Relation>>) -> RelType) -> Self {
@@ -105,7 +112,12 @@ impl DataFrame {
     /// Gives the query a name that [`Session::sql`] can use.
     pub fn create_or_replace_temp_view(&self, name: &str) -> Result<()> {
         let (input, name) = (Some(self.relation.clone()), name.into());
-        self.run(CommandType::CreateDataframeView(proto::CreateDataFrameViewCommand { input, name, is_global: false, replace: true }))
+        self.run(CommandType::CreateDataframeView(proto::CreateDataFrameViewCommand {
+            input,
+            name,
+            is_global: false,
+            replace: true,
+        }))
     }
 
     /// The columns of the result.
@@ -115,7 +127,9 @@ impl DataFrame {
 
     /// Runs the query, and returns all its rows in partition order.
     pub fn collect(&self) -> Result<Vec<RecordBatch>> {
-        self.on_large_stack(|session, relation, cx| session.resolve(relation, cx)?.batches(cx)?.collect())
+        self.on_large_stack(|session, relation, cx| {
+            session.resolve(relation, cx)?.batches(cx)?.collect()
+        })
     }
 
     /// Runs the query, and counts its rows.
@@ -127,12 +141,19 @@ impl DataFrame {
 
     /// The first rows as the table that PySpark's `show()` prints.
     pub fn show_string(&self, rows: usize) -> Result<String> {
-        self.on_large_stack(move |session, relation, cx| session.resolve(relation, cx)?.show(rows, 20, false, cx))
+        self.on_large_stack(move |session, relation, cx| {
+            session.resolve(relation, cx)?.show(rows, 20, false, cx)
+        })
     }
 
     /// Starts to describe a write: `frame.write().format("parquet").option("path", path).append()`.
     pub fn write(&self) -> DataFrameWriter {
-        DataFrameWriter { frame: self.clone(), format: None, options: BTreeMap::new(), partition_by: Vec::new() }
+        DataFrameWriter {
+            frame: self.clone(),
+            format: None,
+            options: BTreeMap::new(),
+            partition_by: Vec::new(),
+        }
     }
 
     fn run(&self, command: CommandType) -> Result<()> {
@@ -146,7 +167,9 @@ impl DataFrame {
         work: impl FnOnce(&Session, &proto::Relation, &Context) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let Self { session, relation } = self.clone();
-        let thread = spawn("sumber-query", move || work(&session, &relation, &session.context(Cancel::new())))?;
+        let thread = spawn("sumber-query", move || {
+            work(&session, &relation, &session.context(Cancel::new()))
+        })?;
         thread.join().unwrap_or_else(|_| Err(Error::internal("The query panicked.")))
     }
 }

@@ -40,8 +40,14 @@ impl<'a> UserFunction<'a> {
         keywords: Vec<Option<String>>,
         output: &Column,
     ) -> Result<Arc<dyn PartitionFunction>> {
-        let input: Vec<Column> = args.iter().enumerate().map(|(i, arg)| Column::of(&format!("_{i}"), arg)).collect();
-        self.runner(session, Column::schema(&input), keywords, Column::schema(std::slice::from_ref(output)))
+        let input: Vec<Column> =
+            args.iter().enumerate().map(|(i, arg)| Column::of(&format!("_{i}"), arg)).collect();
+        self.runner(
+            session,
+            Column::schema(&input),
+            keywords,
+            Column::schema(std::slice::from_ref(output)),
+        )
     }
 
     pub fn runner(
@@ -56,6 +62,12 @@ impl<'a> UserFunction<'a> {
             command: self.python.command.to_vec(),
             python_version: self.python.python_ver.clone(),
         };
-        session.runtime()?.function(FunctionCall { code, eval_type: self.python.eval_type, input, keywords, output })
+        session.runtime()?.function(FunctionCall {
+            code,
+            eval_type: self.python.eval_type,
+            input,
+            keywords,
+            output,
+        })
     }
 }

@@ -59,9 +59,18 @@ impl Frame {
     }
 
     /// The text that `show()` prints.
-    pub(crate) fn show(&self, rows: usize, truncate: usize, vertical: bool, cx: &Context) -> Result<String> {
+    pub(crate) fn show(
+        &self,
+        rows: usize,
+        truncate: usize,
+        vertical: bool,
+        cx: &Context,
+    ) -> Result<String> {
         // One row more tells whether there are more.
-        let head = Query { plan: self.query.plan.clone().limit(rows.saturating_add(1)), ..self.query.clone() };
+        let head = Query {
+            plan: self.query.plan.clone().limit(rows.saturating_add(1)),
+            ..self.query.clone()
+        };
         let batches: Vec<_> = Self::new(head).batches(cx)?.collect::<Result<_>>()?;
         let zone = Zone::parse(cx.settings().time_zone())?;
         sumber_text::show::table(&self.schema(), &batches, rows, truncate, vertical, &zone)

@@ -51,10 +51,14 @@ impl State {
         let known = self.by_plan_id.remove(&plan_id).filter(|load| load.source == *source);
         let table = known.map(|load| load.table).unwrap_or_default();
         if self.by_plan_id.len() >= REMEMBERED {
-            let oldest = self.by_plan_id.iter().min_by_key(|(_, load)| load.used).map(|(id, _)| *id);
+            let oldest =
+                self.by_plan_id.iter().min_by_key(|(_, load)| load.used).map(|(id, _)| *id);
             oldest.and_then(|id| self.by_plan_id.remove(&id));
         }
-        self.by_plan_id.insert(plan_id, Load { source: source.clone(), used: self.clock, table: Arc::clone(&table) });
+        self.by_plan_id.insert(
+            plan_id,
+            Load { source: source.clone(), used: self.clock, table: Arc::clone(&table) },
+        );
         table
     }
 }

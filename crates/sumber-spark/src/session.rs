@@ -19,7 +19,21 @@ use crate::{Conf, Frame};
 
 /// The formats that Spark has built in, whose names no connector may take.
 const RESERVED_FORMATS: [&str; 15] = [
-    "avro", "binaryfile", "console", "csv", "jdbc", "json", "kafka", "memory", "noop", "orc", "parquet", "rate", "socket", "text", "xml",
+    "avro",
+    "binaryfile",
+    "console",
+    "csv",
+    "jdbc",
+    "json",
+    "kafka",
+    "memory",
+    "noop",
+    "orc",
+    "parquet",
+    "rate",
+    "socket",
+    "text",
+    "xml",
 ];
 
 /// The entry point for queries. Clones share everything.
@@ -93,13 +107,19 @@ impl Session {
     }
 
     pub(crate) fn runtime(&self) -> Result<&Arc<dyn ForeignRuntime>> {
-        self.0.runtime.as_ref().ok_or_else(|| Error::unsupported("Python code in a session without Python"))
+        self.0
+            .runtime
+            .as_ref()
+            .ok_or_else(|| Error::unsupported("Python code in a session without Python"))
     }
 
     /// Registers a client's connector.
     pub(crate) fn add_provider(&self, provider: Arc<dyn Provider>) -> Result<()> {
         if RESERVED_FORMATS.contains(&provider.name().to_lowercase().as_str()) {
-            let message = format!("Data source '{}' already exists. Choose another name for the new one.", provider.name());
+            let message = format!(
+                "Data source '{}' already exists. Choose another name for the new one.",
+                provider.name()
+            );
             return Err(Error::analysis("DATA_SOURCE_ALREADY_EXISTS", message));
         }
         self.0.registry.register(provider);
@@ -107,17 +127,28 @@ impl Session {
     }
 
     /// The connector of a format, or of the default one, with these options.
-    pub(crate) fn connect(&self, format: Option<&str>, options: Options, cx: &Context) -> Result<Connection> {
+    pub(crate) fn connect(
+        &self,
+        format: Option<&str>,
+        options: Options,
+        cx: &Context,
+    ) -> Result<Connection> {
         let default = || cx.settings().get("spark.sql.sources.default").unwrap_or("parquet");
         let format = format.filter(|name| !name.is_empty()).unwrap_or_else(default);
         if let (None, Some(runtime)) = (self.0.registry.get(format), &self.0.runtime) {
-            runtime.discover(format, cx)?.into_iter().for_each(|found| self.0.registry.register(found));
+            runtime
+                .discover(format, cx)?
+                .into_iter()
+                .for_each(|found| self.0.registry.register(found));
         }
         Ok(Connection::new(self.0.registry.require(format)?, options))
     }
 
     pub(crate) fn add_function(&self, function: &CommonInlineUserDefinedFunction) {
-        self.0.functions.lock().insert(function.function_name.to_lowercase(), Arc::new(function.clone()));
+        self.0
+            .functions
+            .lock()
+            .insert(function.function_name.to_lowercase(), Arc::new(function.clone()));
     }
 
     /// The registered function with this lower-case name.
@@ -126,7 +157,12 @@ impl Session {
     }
 
     pub(crate) fn artifact(&self, hash: &str) -> Result<Bytes> {
-        let missing = || Error::analysis("CONNECT_INVALID_PLAN", format!("The session has no cached rows {hash}."));
+        let missing = || {
+            Error::analysis(
+                "CONNECT_INVALID_PLAN",
+                format!("The session has no cached rows {hash}."),
+            )
+        };
         self.0.artifacts.lock().get(hash).cloned().ok_or_else(missing)
     }
 
@@ -148,7 +184,12 @@ impl Session {
     /// Stops caching every frame.
     pub(crate) fn clear_cache(&self) {
         self.0.persisted.lock().clear();
-        self.0.cells.lock().values().filter_map(Weak::upgrade).for_each(|cell| cell.set_enabled(false));
+        self.0
+            .cells
+            .lock()
+            .values()
+            .filter_map(Weak::upgrade)
+            .for_each(|cell| cell.set_enabled(false));
     }
 }
 

@@ -291,6 +291,19 @@ impl Query {
         self.renewed(|input, output| Operator::Cache { cell, input, output })
     }
 
+    /// The same query, without its outermost node if that keeps its rows in `cell`.
+    #[must_use]
+    pub fn without_cache(self, cell: &Arc<CacheCell>) -> Self {
+        match (self.plan.operator(), self.plan.inputs()) {
+            (Operator::Cache { cell: own, input, output }, [plan])
+                if Arc::ptr_eq(own, cell) && input == output =>
+            {
+                Self { plan: plan.clone(), columns: self.columns.clone() }
+            }
+            _ => self,
+        }
+    }
+
     fn renewed(&self, operator: impl FnOnce(Vec<Column>, Vec<Column>) -> Operator) -> Self {
         let columns = Column::for_schema(&Column::schema(&self.columns));
         let plan = self.plan.clone().then(operator(self.columns.clone(), columns.clone()));

@@ -13,7 +13,12 @@ use crate::coerce::is_orderable;
 use crate::functions::{Call, part, struct_of};
 
 /// The `value` beside the key that `fold` chooses, among the rows that are `eligible`.
-pub(super) fn pick(fold: impl FnOnce(Expr) -> Expr, key: Expr, value: Expr, eligible: Option<Expr>) -> Expr {
+pub(super) fn pick(
+    fold: impl FnOnce(Expr) -> Expr,
+    key: Expr,
+    value: Expr,
+    eligible: Option<Expr>,
+) -> Expr {
     let null = Expr::null(value.data_type().clone());
     let keyed = struct_of([part("key", key), part("value", value)]);
     fold(only_where(eligible, keyed)).field(1).unwrap_or(null)
@@ -22,7 +27,8 @@ pub(super) fn pick(fold: impl FnOnce(Expr) -> Expr, key: Expr, value: Expr, elig
 fn ordered(call: &Call, position: usize) -> Result<Expr> {
     let data_type = call.data_type(position);
     if !is_orderable(data_type) {
-        return Err(call.mismatch("INVALID_ORDERING_TYPE", format!("the type \"{data_type}\" has no order")));
+        return Err(call
+            .mismatch("INVALID_ORDERING_TYPE", format!("the type \"{data_type}\" has no order")));
     }
     Ok(call.expr(position))
 }
@@ -70,18 +76,25 @@ pub(super) fn edge(call: &mut Call, folder: &mut dyn Folder, last: bool) -> Resu
 pub(super) fn collect(call: &mut Call, folder: &mut dyn Folder, fold: Fold) -> Result<Expr> {
     call.arity(1..=1)?;
     let item = call.data_type(0).clone();
-    if fold == Fold::Distinct && item.find(&|inner| matches!(inner, DataType::Map { .. })).is_some() {
+    if fold == Fold::Distinct && item.find(&|inner| matches!(inner, DataType::Map { .. })).is_some()
+    {
         return Err(call.mismatch("UNSUPPORTED_INPUT_TYPE", "a set cannot hold maps"));
     }
     if call.name == "array_agg" {
         call.show_as("collect_list");
     }
     let field = DataType::element_field(item.to_arrow());
-    let none = ListArray::try_new(Arc::clone(&field), OffsetBuffer::new_zeroed(1), new_empty_array(&item.to_arrow()), None)?;
+    let none = ListArray::try_new(
+        Arc::clone(&field),
+        OffsetBuffer::new_zeroed(1),
+        new_empty_array(&item.to_arrow()),
+        None,
+    )?;
     let list = DataType::array(item, false);
     let singletons = call.strict(vec![call.expr(0)], list.clone(), move |args| {
         let items = args.array(0)?;
-        let (offsets, nulls) = (OffsetBuffer::from_repeated_length(1, items.len()), items.logical_nulls());
+        let (offsets, nulls) =
+            (OffsetBuffer::from_repeated_length(1, items.len()), items.logical_nulls());
         Ok(Arc::new(ListArray::try_new(Arc::clone(&field), offsets, items, nulls)?))
     });
     Ok(folder.fold(fold, singletons).coalesce([Expr::literal(Arc::new(none), list)]))

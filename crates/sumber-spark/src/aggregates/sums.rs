@@ -33,7 +33,8 @@ pub(super) fn sum(call: &mut Call, folder: &mut dyn Folder) -> Result<Expr> {
     call.arity(1..=1)?;
     Ok(match *call.data_type(0) {
         DataType::Decimal(precision, scale) => {
-            let total = folder.fold(Fold::Sum, call.arg(0, &DataType::Decimal(MAX_PRECISION, scale))?);
+            let total =
+                folder.fold(Fold::Sum, call.arg(0, &DataType::Decimal(MAX_PRECISION, scale))?);
             quotient(call, total, Expr::value(1_i64), precision + 10, scale, 0)
         }
         DataType::DayTimeInterval(..) => folder.fold(Fold::Sum, call.expr(0)),
@@ -55,14 +56,24 @@ pub(super) fn average(call: &mut Call, folder: &mut dyn Folder) -> Result<Expr> 
     call.arity(1..=1)?;
     if let DataType::Decimal(precision, scale) = *call.data_type(0) {
         let value = call.arg(0, &DataType::Decimal(MAX_PRECISION, scale))?;
-        let (total, count) = (folder.fold(Fold::Sum, value), folder.fold(Fold::Count, call.expr(0)));
-        return Ok(quotient(call, total, count, precision + 4, scale, 4.min(MAX_PRECISION - scale)));
+        let (total, count) =
+            (folder.fold(Fold::Sum, value), folder.fold(Fold::Count, call.expr(0)));
+        return Ok(quotient(
+            call,
+            total,
+            count,
+            precision + 4,
+            scale,
+            4.min(MAX_PRECISION - scale),
+        ));
     }
     let value = double(call)?;
     let args = vec![folder.fold(Fold::Sum, value.clone()), folder.fold(Fold::Count, value)];
     Ok(call.strict(args, DataType::Double, |args| {
         let (total, count) = (args.primitive::<Float64Type>(0), args.primitive::<Int64Type>(1));
-        Ok(Arc::new(args.map::<Float64Array, _>(|row| Ok(Some(total.at(row) / count.at(row) as f64)))?))
+        Ok(Arc::new(
+            args.map::<Float64Array, _>(|row| Ok(Some(total.at(row) / count.at(row) as f64)))?,
+        ))
     }))
 }
 
@@ -74,10 +85,15 @@ fn quotient(call: &Call, total: Expr, count: Expr, precision: u8, scale: u8, ext
         let (total, count) = (args.primitive::<Decimal128Type>(0), args.primitive::<Int64Type>(1));
         let quotients: Decimal128Array = args.map(|row| {
             let (total, count) = (total.at(row), i256::from(count.at(row).max(1)));
-            let scaled = i256::from_i128(total).wrapping_abs() * i256::from(10_i64.pow(extra.into()));
+            let scaled =
+                i256::from_i128(total).wrapping_abs() * i256::from(10_i64.pow(extra.into()));
             let rounded = ((scaled + scaled + count) / (count + count)).to_i128();
             let fitting = rounded.filter(|&digits| digits < bound).ok_or_else(|| {
-                Error::new(ErrorClass::Arithmetic, "ARITHMETIC_OVERFLOW", "Overflow in sum of decimals.")
+                Error::new(
+                    ErrorClass::Arithmetic,
+                    "ARITHMETIC_OVERFLOW",
+                    "Overflow in sum of decimals.",
+                )
             })?;
             Ok(Some(fitting * total.signum()))
         })?;
@@ -86,16 +102,24 @@ fn quotient(call: &Call, total: Expr, count: Expr, precision: u8, scale: u8, ext
 }
 
 /// The variance over `freedom` fewer than the count, through `finish`.
-pub(super) fn spread(call: &mut Call, folder: &mut dyn Folder, freedom: f64, finish: fn(f64) -> f64) -> Result<Expr> {
+pub(super) fn spread(
+    call: &mut Call,
+    folder: &mut dyn Folder,
+    freedom: f64,
+    finish: fn(f64) -> f64,
+) -> Result<Expr> {
     call.arity(1..=1)?;
     let value = call.arg(0, &DataType::Double)?;
-    let one = [part("n", Expr::value(1.0)), part("mean", value.clone()), part("m2", Expr::value(0.0))];
+    let one =
+        [part("n", Expr::value(1.0)), part("mean", value.clone()), part("m2", Expr::value(0.0))];
     let moments = folder.fold(Fold::Moments, only_where(Some(value.is_not_null()), struct_of(one)));
     let args = [0, 2].into_iter().filter_map(|position| moments.field(position)).collect();
     Ok(call.strict(args, DataType::Double, move |args| {
         let (count, squares) = (args.primitive::<Float64Type>(0), args.primitive::<Float64Type>(1));
         let spreads: Float64Array = args.map(|row| {
-            Ok(Some(count.at(row) - freedom).filter(|&n| n > 0.0).map(|n| finish(squares.at(row) / n)))
+            Ok(Some(count.at(row) - freedom)
+                .filter(|&n| n > 0.0)
+                .map(|n| finish(squares.at(row) / n)))
         })?;
         Ok(Arc::new(spreads))
     }))

@@ -23,20 +23,37 @@ pub(crate) struct Catalog {
 }
 
 /// The rows of a view or a table.
-pub(crate) fn read(resolver: &mut Resolver, name: &[String], _: Options, _: bool) -> Result<Resolved> {
+pub(crate) fn read(
+    resolver: &mut Resolver,
+    name: &[String],
+    _: Options,
+    _: bool,
+) -> Result<Resolved> {
     let view = resolver.session.catalog().views.get(&name.join("."));
-    let missing = || Error::analysis("TABLE_OR_VIEW_NOT_FOUND", format!("The table or view `{}` cannot be found.", name.join(".")));
+    let missing = || {
+        Error::analysis(
+            "TABLE_OR_VIEW_NOT_FOUND",
+            format!("The table or view `{}` cannot be found.", name.join(".")),
+        )
+    };
     Ok(Resolved::new(view.ok_or_else(missing)?.read()).qualified(name))
 }
 
-pub(crate) fn create_view(session: &Session, command: &CreateDataFrameViewCommand, cx: &Context) -> Result<()> {
+pub(crate) fn create_view(
+    session: &Session,
+    command: &CreateDataFrameViewCommand,
+    cx: &Context,
+) -> Result<()> {
     let CreateDataFrameViewCommand { input, name, is_global, replace } = command;
     if *is_global {
         return Err(Error::unsupported("global temporary views"));
     }
     let input = required(input.as_ref(), "input relation")?;
     let [name] = <[String; 1]>::try_from(sumber_sql::parse_name(name)?).map_err(|_| {
-        Error::analysis("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", format!("A temporary view cannot be named {name}."))
+        Error::analysis(
+            "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
+            format!("A temporary view cannot be named {name}."),
+        )
     })?;
     // The frame's own cell holds the rows if it is persisted already; a second use would deadlock.
     let query = session.resolve(input, cx)?.query().clone();
@@ -48,7 +65,12 @@ pub(crate) fn create_view(session: &Session, command: &CreateDataFrameViewComman
 pub(crate) fn call(resolver: &mut Resolver, call: &sumber_proto::Catalog) -> Result<Resolved> {
     let answer = match required(call.cat_type.as_ref(), "catalog call")? {
         CatType::DropTempView(view) => resolver.session.catalog().views.remove(&view.view_name),
-        other => return Err(Error::unsupported(format_args!("the catalog call {}", variant_name(other)))),
+        other => {
+            return Err(Error::unsupported(format_args!(
+                "the catalog call {}",
+                variant_name(other)
+            )));
+        }
     };
     let schema = vec![Field::new("value", DataType::Boolean, false)].into();
     Resolved::of_rows(&schema, vec![Arc::new(BooleanArray::from(vec![answer]))], 1)

@@ -35,7 +35,9 @@ impl Views {
         let (key, mut views) = (view.name.to_lowercase(), self.0.lock());
         if !replace && views.contains_key(&key) {
             let name = quote_identifier(&view.name);
-            let message = format!("The temporary view {name} already exists. Drop or replace it, or choose another name.");
+            let message = format!(
+                "The temporary view {name} already exists. Drop or replace it, or choose another name."
+            );
             return Err(Error::analysis("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", message));
         }
         views.insert(key, view);

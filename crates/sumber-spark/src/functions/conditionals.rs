@@ -28,7 +28,11 @@ pub(super) const FUNCTIONS: Family = &[
 ];
 
 /// The first result whose condition holds, or else the last of all.
-fn choose(call: &Call, conditions: Vec<Expr>, results: impl IntoIterator<Item = Expr>) -> Result<Expr> {
+fn choose(
+    call: &Call,
+    conditions: Vec<Expr>,
+    results: impl IntoIterator<Item = Expr>,
+) -> Result<Expr> {
     let (data_type, results) = call.unify(results)?;
     let mut results = results.into_iter();
     let branches = conditions.into_iter().zip(&mut results).collect();
@@ -45,7 +49,8 @@ fn condition(call: &Call, position: usize) -> Result<Expr> {
 fn when(call: &mut Call) -> Result<Expr> {
     call.arity(2..=usize::MAX)?;
     let (branches, otherwise) = call.args.as_chunks();
-    let shown = branches.iter().map(|[when, then]| format!(" WHEN {} THEN {}", when.text, then.text));
+    let shown =
+        branches.iter().map(|[when, then]| format!(" WHEN {} THEN {}", when.text, then.text));
     let shown = shown.chain(otherwise.iter().map(|last| format!(" ELSE {}", last.text))).join("");
     let results = branches.iter().map(|[_, then]| then).chain(otherwise);
     let (count, results) = (branches.len(), results.map(|term| term.expr.clone()).collect_vec());
@@ -78,7 +83,8 @@ fn null_if(call: &mut Call) -> Result<Expr> {
 
 fn nanvl(call: &mut Call) -> Result<Expr> {
     call.arity(2..=2)?;
-    let float = *call.data_type(0) == DataType::Float && matches!(call.data_type(1), DataType::Float | DataType::Null);
+    let float = *call.data_type(0) == DataType::Float
+        && matches!(call.data_type(1), DataType::Float | DataType::Null);
     let number = if float { DataType::Float } else { DataType::Double };
     let (value, fallback) = (call.arg(0, &number)?, call.arg(1, &number)?);
     choose(call, vec![call.delegate("isnan", vec![value.clone()])?], [fallback, value])
@@ -89,7 +95,8 @@ fn extreme(call: &mut Call, beats: Comparison) -> Result<Expr> {
     call.arity(2..=usize::MAX)?;
     let (data_type, args) = call.unify(call.args.iter().map(|arg| arg.expr.clone()))?;
     // Unlike elsewhere, Spark does not turn a string into the type of its neighbours.
-    if data_type != DataType::String && call.args.iter().any(|a| *a.data_type() == DataType::String) {
+    if data_type != DataType::String && call.args.iter().any(|a| *a.data_type() == DataType::String)
+    {
         return Err(call.mismatch("DATA_DIFF_TYPES", "all arguments must have the same type"));
     }
     if orderable(call, data_type.clone())? != data_type {
@@ -109,11 +116,18 @@ fn extreme(call: &mut Call, beats: Comparison) -> Result<Expr> {
 
 fn raise_error(call: &mut Call) -> Result<Expr> {
     let args = call.signature(&[DataType::String])?;
-    call.show(format!("raise_error(USER_RAISED_EXCEPTION, map(errorMessage, {}))", call.args[0].text));
+    call.show(format!(
+        "raise_error(USER_RAISED_EXCEPTION, map(errorMessage, {}))",
+        call.args[0].text
+    ));
     let raise = call.function(|args| {
         let messages = args.array(0)?;
         match messages.as_string::<i32>().iter().next() {
-            Some(message) => Err(Error::new(ErrorClass::Runtime, "USER_RAISED_EXCEPTION", message.unwrap_or("null"))),
+            Some(message) => Err(Error::new(
+                ErrorClass::Runtime,
+                "USER_RAISED_EXCEPTION",
+                message.unwrap_or("null"),
+            )),
             None => Ok(Arc::new(NullArray::new(0))),
         }
     });

@@ -36,7 +36,10 @@ fn operands(call: &Call) -> Result<(Expr, Expr, char)> {
     if call.args.len() == 3 {
         let given = call.require_constant(2, &DataType::String)?.to_string();
         escape = given.parse().map_err(|_| {
-            Error::analysis("INVALID_ESCAPE_CHAR", format!("The escape '{given}' must be one character."))
+            Error::analysis(
+                "INVALID_ESCAPE_CHAR",
+                format!("The escape '{given}' must be one character."),
+            )
         })?;
     }
     Ok((call.arg(0, &DataType::String)?, call.arg(1, &DataType::String)?, escape))
@@ -55,8 +58,12 @@ fn matching(call: &Call, text: Expr, pattern: Expr, escape: char) -> Result<Expr
             Operand::Scalar(_) if patterns.get(0).is_none() => {
                 return Ok(Arc::new(BooleanArray::new_null(args.rows())));
             }
-            Operand::Scalar(_) => Operand::Scalar(Arc::new(StringArray::from(vec![translated(0)?]))),
-            Operand::Column(_) => Operand::Column(Arc::new(args.map::<StringArray, _>(translated)?)),
+            Operand::Scalar(_) => {
+                Operand::Scalar(Arc::new(StringArray::from(vec![translated(0)?])))
+            }
+            Operand::Column(_) => {
+                Operand::Column(Arc::new(args.map::<StringArray, _>(translated)?))
+            }
         };
         Ok(Arc::new(arrow_like(&args.array(0)?, &patterns)?))
     }))
@@ -65,7 +72,10 @@ fn matching(call: &Call, text: Expr, pattern: Expr, escape: char) -> Result<Expr
 /// `a`, `a%`, `%a` and `%a%` as the tests that a reader can be offered.
 fn plain_test(text: &Expr, pattern: &str, escape: char) -> Option<Expr> {
     let part = pattern.trim_matches('%');
-    if pattern.contains(escape) || part.contains(['%', '_']) || (part.is_empty() && !pattern.is_empty()) {
+    if pattern.contains(escape)
+        || part.contains(['%', '_'])
+        || (part.is_empty() && !pattern.is_empty())
+    {
         return None;
     }
     let op = match (pattern.starts_with('%'), pattern.ends_with('%')) {
@@ -90,10 +100,15 @@ fn with_backslashes(pattern: &str, escape: char) -> Result<String> {
                 continue;
             }
         };
-        translated.extend(['\\', literal.ok_or_else(|| {
-            let message = format!("The pattern '{pattern}' may have its escape only before %, _ or itself.");
-            Error::analysis("INVALID_FORMAT.ESC_IN_THE_MIDDLE", message)
-        })?]);
+        translated.extend([
+            '\\',
+            literal.ok_or_else(|| {
+                let message = format!(
+                    "The pattern '{pattern}' may have its escape only before %, _ or itself."
+                );
+                Error::analysis("INVALID_FORMAT.ESC_IN_THE_MIDDLE", message)
+            })?,
+        ]);
     }
     Ok(translated)
 }

@@ -20,9 +20,14 @@
 
 mod arithmetic;
 mod call;
+mod conditionals;
 mod datetime;
+mod like;
 mod longs;
 mod math;
+mod predicates;
+mod random;
+mod structs;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -32,6 +37,8 @@ use sumber_datafusion::expr::Expr;
 
 #[allow(unused_imports)]
 pub(crate) use call::{Call, Environment, LambdaResolver, datafusion_kernel};
+pub(crate) use random::uniform;
+pub(crate) use structs::{part, struct_of};
 
 /// Resolves a call of one function.
 pub(crate) type Rule = fn(&mut Call) -> Result<Expr>;
@@ -42,6 +49,11 @@ pub(crate) type Family = &'static [(&'static str, Rule)];
 #[rustfmt::skip]
 const FAMILIES: &[Family] = &[
     // One line per family, in alphabetical order.
+    conditionals::FUNCTIONS,
+    like::FUNCTIONS,
+    predicates::FUNCTIONS,
+    random::FUNCTIONS,
+    structs::FUNCTIONS,
     arithmetic::FUNCTIONS,
     datetime::FUNCTIONS,
     math::FUNCTIONS,

@@ -43,7 +43,12 @@ fn comparison(call: &mut Call, comparison: Comparison, symbol: &str) -> Result<E
 }
 
 /// A comparison of two values, each cast to the type that Spark compares them in.
-pub(crate) fn compared(call: &Call, left: Expr, comparison: Comparison, right: Expr) -> Result<Expr> {
+pub(crate) fn compared(
+    call: &Call,
+    left: Expr,
+    comparison: Comparison,
+    right: Expr,
+) -> Result<Expr> {
     let Some(common) = compared_type(&left, &right) else {
         let (left, right) = (left.data_type(), right.data_type());
         let detail = format!("the operands have incompatible types (\"{left}\" and \"{right}\")");
@@ -74,7 +79,8 @@ pub(super) fn orderable(call: &Call, data_type: DataType) -> Result<DataType> {
     match data_type {
         DataType::Null => Ok(DataType::Boolean),
         _ if is_orderable(&data_type) => Ok(data_type),
-        _ => Err(call.mismatch("INVALID_ORDERING_TYPE", format!("the type \"{data_type}\" has no order"))),
+        _ => Err(call
+            .mismatch("INVALID_ORDERING_TYPE", format!("the type \"{data_type}\" has no order"))),
     }
 }
 
@@ -91,7 +97,8 @@ fn equal_null(call: &mut Call) -> Result<Expr> {
 
 fn between(call: &mut Call) -> Result<Expr> {
     call.arity(3..=3)?;
-    let bound = |comparison, position| compared(call, call.expr(0), comparison, call.expr(position));
+    let bound =
+        |comparison, position| compared(call, call.expr(0), comparison, call.expr(position));
     Ok(bound(GreaterThanOrEqual, 1)?.and(bound(LessThanOrEqual, 2)?))
 }
 

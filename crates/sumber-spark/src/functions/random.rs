@@ -29,7 +29,10 @@ fn seed(call: &Call) -> Result<i64> {
         Some(Value::Long(seed)) => Ok(seed),
         Some(Value::Integer(seed)) => Ok(seed.into()),
         Some(Value::Null) => Ok(0),
-        _ => Err(Error::analysis("SEED_EXPRESSION_IS_UNFOLDABLE", format!("The seed {} must be a constant integer.", seed.text))),
+        _ => Err(Error::analysis(
+            "SEED_EXPRESSION_IS_UNFOLDABLE",
+            format!("The seed {} must be a constant integer.", seed.text),
+        )),
     }
 }
 
@@ -56,7 +59,8 @@ fn uuid(call: &mut Call) -> Result<Expr> {
         let first = || Mt::new_with_key([(seed >> 32) as u32, seed as u32]);
         Ok(Arc::new(args.with_state(first, |random| {
             StringArray::from_iter_values((0..args.rows()).map(|_| {
-                let bits = (0..4).fold(0, |bits: u128, _| bits << 32 | u128::from(random.next_u32()));
+                let bits =
+                    (0..4).fold(0, |bits: u128, _| bits << 32 | u128::from(random.next_u32()));
                 uuid::Builder::from_random_bytes(bits.to_be_bytes()).into_uuid().to_string()
             }))
         })))
@@ -67,7 +71,9 @@ fn uuid(call: &mut Call) -> Result<Expr> {
 fn partition_id(call: &mut Call) -> Result<Expr> {
     call.arity(0..=0)?;
     call.show_as("SPARK_PARTITION_ID");
-    let function = call.function(|args| Ok(Arc::new(Int32Array::from_value(args.partition() as i32, args.rows()))));
+    let function = call.function(|args| {
+        Ok(Arc::new(Int32Array::from_value(args.partition() as i32, args.rows())))
+    });
     Ok(volatile(function, DataType::Integer))
 }
 
@@ -77,7 +83,8 @@ struct XorShift(u64);
 impl XorShift {
     fn new(seed: i64) -> Self {
         const SCALA_ARRAY_SEED: u32 = 0x3c07_4a61;
-        let hash = |salt| murmur3::murmur3_32(&mut &seed.to_be_bytes()[..], salt).unwrap_or_default();
+        let hash =
+            |salt| murmur3::murmur3_32(&mut &seed.to_be_bytes()[..], salt).unwrap_or_default();
         let low = hash(SCALA_ARRAY_SEED);
         Self(u64::from(hash(low)) << 32 | u64::from(low))
     }

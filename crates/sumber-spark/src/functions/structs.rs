@@ -16,7 +16,12 @@ pub(crate) fn struct_of(parts: impl IntoIterator<Item = (Field, Expr)>) -> Expr 
     let schema = Schema::from(fields);
     let fields = schema.arrow_fields();
     let function = Function::new("struct", move |args| {
-        Ok(Arc::new(StructArray::try_new_with_length(fields.clone(), args.arrays()?, None, args.rows())?))
+        Ok(Arc::new(StructArray::try_new_with_length(
+            fields.clone(),
+            args.arrays()?,
+            None,
+            args.rows(),
+        )?))
     });
     Expr::new(Op::Call(function), values, DataType::Struct(schema), false)
 }
@@ -39,9 +44,16 @@ fn of_columns(call: &mut Call) -> Result<Expr> {
 fn of_pairs(call: &mut Call) -> Result<Expr> {
     let even = call.args.len().next_multiple_of(2);
     call.arity(even..=even)?;
-    let pair = |position: usize| match call.expr(position).constant()?.and_then(|n| Value::from_array(&n, 0)) {
+    let pair = |position: usize| match call
+        .expr(position)
+        .constant()?
+        .and_then(|n| Value::from_array(&n, 0))
+    {
         Some(Value::String(name)) => Ok(part(&name, call.expr(position + 1))),
-        _ => Err(call.mismatch("CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING", "each name must be a constant string")),
+        _ => Err(call.mismatch(
+            "CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING",
+            "each name must be a constant string",
+        )),
     };
     Ok(struct_of((0..even).step_by(2).map(pair).collect::<Result<Vec<_>>>()?))
 }

@@ -38,12 +38,17 @@ pub(crate) fn literal(message: &Literal) -> Result<Expr> {
         &LiteralType::TimestampNtz(micros) => Expr::value(Value::TimestampNtz(micros)),
         LiteralType::Time(time) => Expr::value(Value::Time(time.nano)),
         &LiteralType::DayTimeInterval(micros) => Expr::value(Value::DayTimeInterval(micros)),
-        &LiteralType::YearMonthInterval(months) => {
-            Expr::literal(Arc::new(IntervalYearMonthArray::from(vec![months])), DataType::YEAR_TO_MONTH)
-        }
+        &LiteralType::YearMonthInterval(months) => Expr::literal(
+            Arc::new(IntervalYearMonthArray::from(vec![months])),
+            DataType::YEAR_TO_MONTH,
+        ),
         LiteralType::CalendarInterval(message::CalendarInterval { months, days, microseconds }) => {
-            let interval = IntervalMonthDayNano::new(*months, *days, microseconds.saturating_mul(1000));
-            Expr::literal(Arc::new(IntervalMonthDayNanoArray::from(vec![interval])), DataType::CalendarInterval)
+            let interval =
+                IntervalMonthDayNano::new(*months, *days, microseconds.saturating_mul(1000));
+            Expr::literal(
+                Arc::new(IntervalMonthDayNanoArray::from(vec![interval])),
+                DataType::CalendarInterval,
+            )
         }
         LiteralType::Array(array) => array_literal(message, array)?,
         other => return Err(Error::unsupported(format_args!("a {} literal", variant_name(other)))),
@@ -53,7 +58,8 @@ pub(crate) fn literal(message: &Literal) -> Result<Expr> {
 /// The client says `DECIMAL(10,0)` of every value. As in Spark, the value's own digits count where
 /// they are more.
 fn decimal_value(message: &message::Decimal) -> Result<Value> {
-    let invalid = || Error::analysis("CONNECT_INVALID_PLAN", format!("{} is no decimal.", message.value));
+    let invalid =
+        || Error::analysis("CONNECT_INVALID_PLAN", format!("{} is no decimal.", message.value));
     let number: BigDecimal = message.value.parse().map_err(|_| invalid())?;
     let own_scale = number.fractional_digit_count();
     let digits = (number.digits() as i64).saturating_sub(own_scale.min(0));

@@ -14,7 +14,9 @@ pub use types::{type_from_proto, type_to_proto};
 /// A field that the protocol requires.
 pub(crate) fn required<'a, T>(field: Option<&'a T>, what: &str) -> Result<&'a T> {
     field.ok_or_else(|| {
-        let message = format!("The request lacks its {what}, or has one of a kind that Sumber does not know.");
+        let message = format!(
+            "The request lacks its {what}, or has one of a kind that Sumber does not know."
+        );
         Error::analysis("CONNECT_INVALID_PLAN", message)
     })
 }

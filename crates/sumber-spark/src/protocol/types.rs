@@ -13,7 +13,8 @@ use super::{required, variant_name};
 pub fn type_to_proto(data_type: &DataType) -> proto::DataType {
     let type_variation_reference = 0;
     let boxed = |inner: &DataType| Some(Box::new(type_to_proto(inner)));
-    let number = |units: &[IntervalField], unit| units.iter().position(|u| u == unit).map(|n| n as i32);
+    let number =
+        |units: &[IntervalField], unit| units.iter().position(|u| u == unit).map(|n| n as i32);
     let kind = match data_type {
         DataType::Boolean => Kind::Boolean(Default::default()),
         DataType::Byte => Kind::Byte(Default::default()),
@@ -27,27 +28,32 @@ pub fn type_to_proto(data_type: &DataType) -> proto::DataType {
             scale: Some(scale.into()),
             type_variation_reference,
         }),
-        DataType::String => {
-            Kind::String(message::String { collation: "UTF8_BINARY".into(), type_variation_reference })
-        }
+        DataType::String => Kind::String(message::String {
+            collation: "UTF8_BINARY".into(),
+            type_variation_reference,
+        }),
         DataType::Char(length) => {
             Kind::Char(message::Char { length: length.cast_signed(), type_variation_reference })
         }
-        DataType::Varchar(length) => {
-            Kind::VarChar(message::VarChar { length: length.cast_signed(), type_variation_reference })
-        }
-        DataType::Binary => Kind::Binary(Default::default()),
-        DataType::Date => Kind::Date(Default::default()),
-        &DataType::Time(precision) => {
-            Kind::Time(message::Time { precision: Some(precision.into()), type_variation_reference })
-        }
-        DataType::Timestamp => Kind::Timestamp(Default::default()),
-        DataType::TimestampNtz => Kind::TimestampNtz(Default::default()),
-        DataType::YearMonthInterval(start, end) => Kind::YearMonthInterval(message::YearMonthInterval {
-            start_field: number(&IntervalField::YEAR_MONTH, start),
-            end_field: number(&IntervalField::YEAR_MONTH, end),
+        DataType::Varchar(length) => Kind::VarChar(message::VarChar {
+            length: length.cast_signed(),
             type_variation_reference,
         }),
+        DataType::Binary => Kind::Binary(Default::default()),
+        DataType::Date => Kind::Date(Default::default()),
+        &DataType::Time(precision) => Kind::Time(message::Time {
+            precision: Some(precision.into()),
+            type_variation_reference,
+        }),
+        DataType::Timestamp => Kind::Timestamp(Default::default()),
+        DataType::TimestampNtz => Kind::TimestampNtz(Default::default()),
+        DataType::YearMonthInterval(start, end) => {
+            Kind::YearMonthInterval(message::YearMonthInterval {
+                start_field: number(&IntervalField::YEAR_MONTH, start),
+                end_field: number(&IntervalField::YEAR_MONTH, end),
+                type_variation_reference,
+            })
+        }
         DataType::DayTimeInterval(start, end) => Kind::DayTimeInterval(message::DayTimeInterval {
             start_field: number(&IntervalField::DAY_TIME, start),
             end_field: number(&IntervalField::DAY_TIME, end),
@@ -55,8 +61,12 @@ pub fn type_to_proto(data_type: &DataType) -> proto::DataType {
         }),
         DataType::CalendarInterval => Kind::CalendarInterval(Default::default()),
         DataType::Variant => Kind::Variant(Default::default()),
-        &DataType::Geometry(srid) => Kind::Geometry(message::Geometry { srid, type_variation_reference }),
-        &DataType::Geography(srid) => Kind::Geography(message::Geography { srid, type_variation_reference }),
+        &DataType::Geometry(srid) => {
+            Kind::Geometry(message::Geometry { srid, type_variation_reference })
+        }
+        &DataType::Geography(srid) => {
+            Kind::Geography(message::Geography { srid, type_variation_reference })
+        }
         DataType::Array { element, contains_null } => Kind::Array(Box::new(message::Array {
             element_type: boxed(element),
             contains_null: *contains_null,
@@ -126,18 +136,22 @@ fn read(message: Option<&proto::DataType>, room: usize) -> Result<DataType> {
         Kind::Timestamp(_) => DataType::Timestamp,
         Kind::TimestampNtz(_) => DataType::TimestampNtz,
         Kind::YearMonthInterval(interval) => {
-            let (start, end) = units(&IntervalField::YEAR_MONTH, interval.start_field, interval.end_field)?;
+            let (start, end) =
+                units(&IntervalField::YEAR_MONTH, interval.start_field, interval.end_field)?;
             DataType::YearMonthInterval(start, end)
         }
         Kind::DayTimeInterval(interval) => {
-            let (start, end) = units(&IntervalField::DAY_TIME, interval.start_field, interval.end_field)?;
+            let (start, end) =
+                units(&IntervalField::DAY_TIME, interval.start_field, interval.end_field)?;
             DataType::DayTimeInterval(start, end)
         }
         Kind::CalendarInterval(_) => DataType::CalendarInterval,
         Kind::Variant(_) => DataType::Variant,
         Kind::Geometry(spatial) => DataType::Geometry(spatial.srid),
         Kind::Geography(spatial) => DataType::Geography(spatial.srid),
-        Kind::Array(array) => DataType::array(inner(array.element_type.as_deref())?, array.contains_null),
+        Kind::Array(array) => {
+            DataType::array(inner(array.element_type.as_deref())?, array.contains_null)
+        }
         Kind::Map(map) => {
             let (key, value) = (inner(map.key_type.as_deref())?, inner(map.value_type.as_deref())?);
             DataType::map(key, value, map.value_contains_null)
@@ -164,7 +178,11 @@ fn read(message: Option<&proto::DataType>, room: usize) -> Result<DataType> {
     })
 }
 
-fn units(all: &[IntervalField], start: Option<i32>, end: Option<i32>) -> Result<(IntervalField, IntervalField)> {
+fn units(
+    all: &[IntervalField],
+    start: Option<i32>,
+    end: Option<i32>,
+) -> Result<(IntervalField, IntervalField)> {
     let unit = |number: i32| required(all.get(number as usize), "interval unit").copied();
     let end = end.or(start).unwrap_or(all.len() as i32 - 1);
     Ok((unit(start.unwrap_or(0))?, unit(end)?))
@@ -173,6 +191,9 @@ fn units(all: &[IntervalField], start: Option<i32>, end: Option<i32>) -> Result<
 /// The metadata of a field or an alias, which travels as JSON.
 pub(crate) fn parse_metadata(json: Option<&str>) -> Result<sumber::types::Metadata> {
     serde_json::from_str(json.filter(|json| !json.is_empty()).unwrap_or("{}")).map_err(|cause| {
-        Error::analysis("CONNECT_INVALID_PLAN", format!("A column's metadata is no JSON object: {cause}."))
+        Error::analysis(
+            "CONNECT_INVALID_PLAN",
+            format!("A column's metadata is no JSON object: {cause}."),
+        )
     })
 }

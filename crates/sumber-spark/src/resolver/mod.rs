@@ -57,7 +57,8 @@ impl<'a> Resolver<'a> {
         let id = relation.common.as_ref().and_then(|common| common.plan_id);
         let kind = required(relation.rel_type.as_ref(), "relation")?;
         self.depth += 1;
-        let resolved = check_depth(self.depth, "The depth of a query").and_then(|()| self.dispatch(kind, id));
+        let resolved =
+            check_depth(self.depth, "The depth of a query").and_then(|()| self.dispatch(kind, id));
         self.depth -= 1;
         let mut resolved = resolved?;
         // A view's operators count too, though they are in no message. One step makes a few.

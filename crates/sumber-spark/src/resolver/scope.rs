@@ -42,11 +42,17 @@ impl Attribute {
 
     pub fn is_qualified_by(&self, qualifier: &[String]) -> bool {
         let own = self.qualifier.iter().rev();
-        qualifier.len() <= own.len() && own.zip(qualifier.iter().rev()).all(|(a, b)| same_name(a, b))
+        qualifier.len() <= own.len()
+            && own.zip(qualifier.iter().rev()).all(|(a, b)| same_name(a, b))
     }
 
     fn quoted(&self) -> String {
-        self.qualifier.iter().map(String::as_str).chain([self.name()]).map(quote_identifier).join(".")
+        self.qualifier
+            .iter()
+            .map(String::as_str)
+            .chain([self.name()])
+            .map(quote_identifier)
+            .join(".")
     }
 }
 
@@ -108,20 +114,26 @@ impl Resolved {
 
     /// A relation with the columns of its input.
     pub(super) fn passing(input: &Arc<Self>, plan: Plan) -> Self {
-        Self { hidden: input.hidden.clone(), ..Self::projecting(input, plan, input.attributes.clone()) }
+        Self {
+            hidden: input.hidden.clone(),
+            ..Self::projecting(input, plan, input.attributes.clone())
+        }
     }
 
     /// The same relation, whose columns are found as `qualifier.name`.
     #[must_use]
     pub fn qualified(mut self, qualifier: &[String]) -> Self {
         let qualifier: Arc<[String]> = qualifier.into();
-        self.attributes.iter_mut().for_each(|attribute| attribute.qualifier = Arc::clone(&qualifier));
+        self.attributes
+            .iter_mut()
+            .for_each(|attribute| attribute.qualifier = Arc::clone(&qualifier));
         self
     }
 
     pub(super) fn cached(self, cell: Arc<CacheCell>) -> Self {
         let columns = self.distinct_columns();
-        let plan = self.plan.then(Operator::Cache { cell, input: columns.clone(), output: columns });
+        let plan =
+            self.plan.then(Operator::Cache { cell, input: columns.clone(), output: columns });
         Self { plan, hidden: Vec::new(), transparent: false, grouping: None, ..self }
     }
 
@@ -147,10 +159,13 @@ impl Resolved {
         for attributes in [&self.attributes, &self.hidden] {
             for parts in (1..=name.len()).rev() {
                 let (qualifier, own) = (&name[..parts - 1], &name[parts - 1]);
-                let named = |a: &&Attribute| same_name(a.name(), own) && a.is_qualified_by(qualifier);
+                let named =
+                    |a: &&Attribute| same_name(a.name(), own) && a.is_qualified_by(qualifier);
                 match attributes.iter().filter(named).unique_by(|a| a.column.id).at_most_one() {
                     Ok(None) => {}
-                    Ok(Some(attribute)) => return Ok(Some(Found { attribute: attribute.clone(), parts })),
+                    Ok(Some(attribute)) => {
+                        return Ok(Some(Found { attribute: attribute.clone(), parts }));
+                    }
                     Err(several) => return Err(ambiguous(name, several)),
                 }
             }
@@ -165,7 +180,9 @@ impl Resolved {
 
     /// This relation, and those beneath it whose columns its plan still provides.
     pub(super) fn layers(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |layer| layer.inputs.first().filter(|_| layer.transparent).map(|i| &**i))
+        std::iter::successors(Some(self), |layer| {
+            layer.inputs.first().filter(|_| layer.transparent).map(|i| &**i)
+        })
     }
 
     /// Finds `df[name]`, where `df` is the frame with this id, if that column reaches this relation.
@@ -194,14 +211,19 @@ impl Resolved {
 
     pub(super) fn unresolved(&self, name: &[String]) -> Error {
         let quoted = quote_name(name);
-        let message = format!("A column, variable, or function parameter with name {quoted} cannot be resolved.");
+        let message = format!(
+            "A column, variable, or function parameter with name {quoted} cannot be resolved."
+        );
         let likeness = |candidate: &String| strsim::levenshtein(candidate, &quoted);
         let nearest = self.attributes.iter().map(Attribute::quoted).sorted_by_cached_key(likeness);
         let error = match nearest.take(5).join(", ") {
-            none if none.is_empty() => Error::analysis("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", message),
+            none if none.is_empty() => {
+                Error::analysis("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", message)
+            }
             proposal => {
                 let message = format!("{message} Did you mean one of the following? [{proposal}].");
-                Error::analysis("UNRESOLVED_COLUMN.WITH_SUGGESTION", message).with_parameter("proposal", proposal)
+                Error::analysis("UNRESOLVED_COLUMN.WITH_SUGGESTION", message)
+                    .with_parameter("proposal", proposal)
             }
         };
         error.with_parameter("objectName", quoted)
@@ -209,7 +231,11 @@ impl Resolved {
 }
 
 /// Where several inputs come from the frame, one that is the frame itself wins.
-fn find_in_frames(inputs: &[Arc<Resolved>], id: i64, name: &[String]) -> Result<Option<(Found, usize)>> {
+fn find_in_frames(
+    inputs: &[Arc<Resolved>],
+    id: i64,
+    name: &[String],
+) -> Result<Option<(Found, usize)>> {
     let found = inputs.iter().filter_map(|input| input.find_in_frame(id, name).transpose());
     let mut found: Vec<(Found, usize)> = found.try_collect()?;
     if found.iter().any(|(_, depth)| *depth == 0) {
@@ -230,14 +256,19 @@ pub(super) fn quote_name(name: &[String]) -> String {
 }
 
 fn ambiguous<'a>(name: &[String], candidates: impl Iterator<Item = &'a Attribute>) -> Error {
-    let (name, candidates) = (quote_name(name), candidates.map(Attribute::quoted).sorted().join(", "));
-    Error::analysis("AMBIGUOUS_REFERENCE", format!("Reference {name} is ambiguous, could be: [{candidates}]."))
+    let (name, candidates) =
+        (quote_name(name), candidates.map(Attribute::quoted).sorted().join(", "));
+    Error::analysis(
+        "AMBIGUOUS_REFERENCE",
+        format!("Reference {name} is ambiguous, could be: [{candidates}]."),
+    )
 }
 
 /// Splits a column's name at its dots, outside backticks.
 pub(super) fn split_name(text: &str) -> Result<Vec<String>> {
     let malformed = || {
-        let message = format!("Syntax error in the attribute name: {text}. Check its backticks and dots.");
+        let message =
+            format!("Syntax error in the attribute name: {text}. Check its backticks and dots.");
         Error::analysis("INVALID_ATTRIBUTE_NAME_SYNTAX", message)
     };
     let (mut parts, mut part, mut quoted) = (Vec::new(), String::new(), false);
@@ -248,7 +279,9 @@ pub(super) fn split_name(text: &str) -> Result<Vec<String>> {
             '`' if quoted && chars.peek().is_none_or(|&after| after == '.') => quoted = false,
             '`' if !quoted && part.is_empty() => quoted = true,
             '`' => return Err(malformed()),
-            '.' if !quoted && (part.is_empty() || chars.peek().is_none()) => return Err(malformed()),
+            '.' if !quoted && (part.is_empty() || chars.peek().is_none()) => {
+                return Err(malformed());
+            }
             '.' if !quoted => parts.push(std::mem::take(&mut part)),
             other => part.push(other),
         }

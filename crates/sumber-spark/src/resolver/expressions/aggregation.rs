@@ -30,7 +30,9 @@ struct Groups<'f> {
 impl Folder for Groups<'_> {
     fn fold(&mut self, fold: Fold, value: Expr) -> Expr {
         let value = only_where(self.condition.clone(), value);
-        if let Some((column, ..)) = self.folds.iter().find(|known| known.1 == fold && known.2 == value) {
+        if let Some((column, ..)) =
+            self.folds.iter().find(|known| known.1 == fold && known.2 == value)
+        {
             return column.expr();
         }
         let column = fold_column(fold, &value);
@@ -41,7 +43,10 @@ impl Folder for Groups<'_> {
 
 impl Binder<'_, '_> {
     /// Resolves what is evaluated on the rows before they are grouped.
-    pub fn before_grouping<T>(&mut self, resolve: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn before_grouping<T>(
+        &mut self,
+        resolve: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         if std::mem::replace(&mut self.in_aggregate, true) {
             let message = "An aggregate cannot stand in a grouping key or in another aggregate. Use a subquery.";
             return Err(Error::analysis("NESTED_AGGREGATE_FUNCTION", message));
@@ -54,7 +59,10 @@ impl Binder<'_, '_> {
     /// Groups by a term, and returns the column that holds it afterwards.
     pub fn add_key(&mut self, key: &Term) -> Result<Column> {
         if !is_orderable(key.data_type()) {
-            return Err(Error::unsupported(format_args!("grouping by a value of the type {}", key.data_type())));
+            return Err(Error::unsupported(format_args!(
+                "grouping by a value of the type {}",
+                key.data_type()
+            )));
         }
         if let Some((column, _)) = self.keys.iter().find(|(_, known)| *known == key.expr) {
             return Ok(column.clone());
@@ -88,7 +96,8 @@ impl Binder<'_, '_> {
         })?;
         let mut call = Call::new(name, args, &self.resolver.environment);
         let expr = rule(&mut call, &mut Groups { folds: &mut self.folds, condition })?;
-        let mut text = if distinct { call.text().replacen('(', "(DISTINCT ", 1) } else { call.text() };
+        let mut text =
+            if distinct { call.text().replacen('(', "(DISTINCT ", 1) } else { call.text() };
         if let Some(filter) = filter {
             text = format!("{text} FILTER (WHERE {})", filter.text);
         }
@@ -96,24 +105,36 @@ impl Binder<'_, '_> {
     }
 
     fn boolean(&self, filter: &Term) -> Result<Expr> {
-        Call::new("FILTER", vec![filter.clone()], &self.resolver.environment).arg(0, &DataType::Boolean)
+        Call::new("FILTER", vec![filter.clone()], &self.resolver.environment)
+            .arg(0, &DataType::Boolean)
     }
 
     /// Whether a row is the first of its group with these arguments, among those that meet
     /// `condition`. Finding that by a sort lets a distinct aggregate spill.
     fn first_of_its_kind(&mut self, args: &[Term], condition: Option<Expr>) -> Result<Expr> {
         if let Some(arg) = args.iter().find(|arg| !is_orderable(arg.data_type())) {
-            return Err(Error::unsupported(format_args!("DISTINCT over the type {}", arg.data_type())));
+            return Err(Error::unsupported(format_args!(
+                "DISTINCT over the type {}",
+                arg.data_type()
+            )));
         }
         let values = args.iter().map(|arg| only_where(condition.clone(), arg.expr.clone()));
-        let kind = self.keys.iter().map(|(_, key)| key.clone()).chain(values).chain(condition.clone()).collect();
+        let kind = self
+            .keys
+            .iter()
+            .map(|(_, key)| key.clone())
+            .chain(values)
+            .chain(condition.clone())
+            .collect();
         let number = self.once(b"distinct", kind, |binder, partition_by| {
             let number = Column::new(Field::new("row_number", DataType::Integer, false));
             let calls = vec![(number.clone(), WindowFunction::RowNumber)];
             binder.push(Operator::Window { partition_by, order_by: Vec::new(), calls }, None)?;
             Ok(number.expr())
         })?;
-        Ok(condition.into_iter().fold(number.compare(Comparison::EqualTo, Expr::value(1)), Expr::and))
+        Ok(condition
+            .into_iter()
+            .fold(number.compare(Comparison::EqualTo, Expr::value(1)), Expr::and))
     }
 
     /// The plan of the input, then the steps that the expressions need, then `last`. Aggregates
@@ -134,9 +155,12 @@ impl Binder<'_, '_> {
 
     /// The same, with an aggregation by the keys between the input and the steps.
     pub fn finish_grouped(mut self, last: Operator) -> Result<(Plan, Arc<Grouping>)> {
-        let aggregate = Operator::Aggregate { keys: self.keys.clone(), folds: std::mem::take(&mut self.folds) };
-        let plan = stack(self.input.plan.clone(), std::mem::take(&mut self.steps_below)).then(aggregate);
-        let grouping = Arc::new(Grouping { input: Arc::clone(&self.input), keys: self.keys.clone() });
+        let aggregate =
+            Operator::Aggregate { keys: self.keys.clone(), folds: std::mem::take(&mut self.folds) };
+        let plan =
+            stack(self.input.plan.clone(), std::mem::take(&mut self.steps_below)).then(aggregate);
+        let grouping =
+            Arc::new(Grouping { input: Arc::clone(&self.input), keys: self.keys.clone() });
         Ok((self.above_groups(plan, &grouping, last)?, grouping))
     }
 
@@ -169,7 +193,9 @@ impl Binder<'_, '_> {
             let mut stray = None;
             *expr = expr.replace(&mut |node| {
                 let key = grouping.keys.iter().find(|(_, key)| key == node);
-                if let Some(column) = node.as_column().filter(|c| key.is_none() && ungrouped.contains(&c.id)) {
+                if let Some(column) =
+                    node.as_column().filter(|c| key.is_none() && ungrouped.contains(&c.id))
+                {
                     stray.get_or_insert_with(|| column.field.name.clone());
                 }
                 key.map(|(column, _)| column.expr())
@@ -187,7 +213,9 @@ impl Binder<'_, '_> {
              grouping, or use any_value({name})."
         );
         match self.reach {
-            Reach::Input if grouping.keys.is_empty() => Error::analysis("MISSING_GROUP_BY", message),
+            Reach::Input if grouping.keys.is_empty() => {
+                Error::analysis("MISSING_GROUP_BY", message)
+            }
             Reach::Input => Error::analysis("MISSING_AGGREGATION", message),
             _ => self.input.unresolved(&[name.to_owned()]),
         }
@@ -195,5 +223,7 @@ impl Binder<'_, '_> {
 }
 
 fn stack(plan: Plan, steps: Vec<Step>) -> Plan {
-    steps.into_iter().fold(plan, |plan, Step(operator, second)| Plan::new(operator, [plan].into_iter().chain(second).collect()))
+    steps.into_iter().fold(plan, |plan, Step(operator, second)| {
+        Plan::new(operator, [plan].into_iter().chain(second).collect())
+    })
 }

@@ -5,12 +5,12 @@ use sumber_datafusion::expr::{Column, Expr, Op};
 use sumber_proto::Expression;
 use sumber_proto::expression::{ExprType, LambdaFunction};
 
+use super::Binder;
 use super::generators::{GENERATORS, is_generator};
 use super::windows::RANKING;
-use super::Binder;
+use crate::aggregates;
 use crate::functions::{self, Call};
 use crate::term::Term;
-use crate::aggregates;
 
 /// The functions that are neither scalar nor aggregate.
 pub(crate) fn special_names() -> impl Iterator<Item = &'static str> {
@@ -22,18 +22,29 @@ pub(super) fn unknown_function(name: &str) -> Error {
         "Cannot resolve routine `{name}`: Sumber does not support a function of that name. \
          docs/compatibility.md lists those that it has."
     );
-    Error::analysis("UNRESOLVED_ROUTINE", message).with_parameter("routineName", format_args!("`{name}`"))
+    Error::analysis("UNRESOLVED_ROUTINE", message)
+        .with_parameter("routineName", format_args!("`{name}`"))
 }
 
 impl Binder<'_, '_> {
-    pub(super) fn function(&mut self, name: &str, arguments: &[Expression], distinct: bool) -> Result<Term> {
+    pub(super) fn function(
+        &mut self,
+        name: &str,
+        arguments: &[Expression],
+        distinct: bool,
+    ) -> Result<Term> {
         let name = name.to_lowercase();
         if let Some(udf) = self.resolver.session.function(&name) {
             return self.udf(&udf, arguments);
         }
         match (name.as_str(), arguments) {
-            (name, _) if aggregates::rule(name).is_some() => self.aggregate(name, arguments, distinct, None),
-            ("$filter", [Expression { expr_type: Some(ExprType::UnresolvedFunction(call)), .. }, condition]) => {
+            (name, _) if aggregates::rule(name).is_some() => {
+                self.aggregate(name, arguments, distinct, None)
+            }
+            (
+                "$filter",
+                [Expression { expr_type: Some(ExprType::UnresolvedFunction(call)), .. }, condition],
+            ) => {
                 let name = call.function_name.to_lowercase();
                 self.aggregate(&name, &call.arguments, call.is_distinct, Some(condition))
             }
@@ -58,7 +69,9 @@ impl Binder<'_, '_> {
         for argument in arguments {
             match self.expand(argument)? {
                 Some(expanded) => terms.extend(expanded),
-                None if as_lambda(argument).is_some() => terms.push(Term::new(Expr::null(DataType::Null), "lambda")),
+                None if as_lambda(argument).is_some() => {
+                    terms.push(Term::new(Expr::null(DataType::Null), "lambda"))
+                }
                 None => terms.push(self.argument(argument)?),
             }
         }
@@ -84,7 +97,10 @@ impl Binder<'_, '_> {
         let mut resolve = |position: usize, parameters: &[(DataType, bool)]| {
             let lambda = arguments.get(position).and_then(as_lambda).ok_or_else(|| {
                 let message = format!("Argument {} of `{name}` must be a lambda.", position + 1);
-                Error::analysis("INVALID_LAMBDA_FUNCTION_CALL.PARAMETER_DOES_NOT_ACCEPT_LAMBDA_FUNCTION", message)
+                Error::analysis(
+                    "INVALID_LAMBDA_FUNCTION_CALL.PARAMETER_DOES_NOT_ACCEPT_LAMBDA_FUNCTION",
+                    message,
+                )
             })?;
             unresolved = unresolved.saturating_sub(1);
             self.lambda(lambda, parameters)
@@ -93,7 +109,10 @@ impl Binder<'_, '_> {
         let term = Term::new(rule(&mut call)?, call.text());
         if unresolved > 0 {
             let message = format!("`{name}` takes no lambda in that place.");
-            return Err(Error::analysis("INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION", message));
+            return Err(Error::analysis(
+                "INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION",
+                message,
+            ));
         }
         Ok(term)
     }
@@ -101,7 +120,8 @@ impl Binder<'_, '_> {
     fn lambda(&mut self, lambda: &LambdaFunction, offered: &[(DataType, bool)]) -> Result<Term> {
         let declared = lambda.arguments.len();
         if declared > offered.len() {
-            let message = format!("The lambda has {declared} parameters, but gets {}.", offered.len());
+            let message =
+                format!("The lambda has {declared} parameters, but gets {}.", offered.len());
             return Err(Error::analysis("INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", message));
         }
         let outside = self.parameters.len();
@@ -111,7 +131,8 @@ impl Binder<'_, '_> {
         }
         let body = self.child(&lambda.function);
         let (parameters, body) = (self.parameters.split_off(outside), body?);
-        let text = format!("lambdafunction({}{})", body.text, ", namedlambdavariable()".repeat(declared));
+        let text =
+            format!("lambdafunction({}{})", body.text, ", namedlambdavariable()".repeat(declared));
         let (data_type, nullable) = (body.data_type().clone(), body.expr.nullable());
         Ok(Term::new(Expr::new(Op::Lambda(parameters), vec![body.expr], data_type, nullable), text))
     }
@@ -123,8 +144,15 @@ impl Binder<'_, '_> {
             let message = format!("The typed literal {} is invalid. {cause}", cast.text);
             Error::new(sumber::ErrorClass::Parse, "INVALID_TYPED_LITERAL", message)
         };
-        let value = cast.expr.constant().map_err(|cause| invalid(cause.message()))?.ok_or_else(|| invalid(""))?;
-        Ok(Term::literal(Expr::literal(value, cast.data_type().clone()), &self.resolver.environment.zone))
+        let value = cast
+            .expr
+            .constant()
+            .map_err(|cause| invalid(cause.message()))?
+            .ok_or_else(|| invalid(""))?;
+        Ok(Term::literal(
+            Expr::literal(value, cast.data_type().clone()),
+            &self.resolver.environment.zone,
+        ))
     }
 }
 

@@ -27,17 +27,21 @@ impl Binder<'_, '_> {
         match (outer.data_type(), name) {
             (DataType::Struct(fields), Some(name)) => {
                 let position = position_of(fields, &name)?;
-                let field = outer.expr.field(position).ok_or_else(|| Error::internal("No such field."))?;
+                let field =
+                    outer.expr.field(position).ok_or_else(|| Error::internal("No such field."))?;
                 Ok(Term { metadata: fields[position].metadata.clone(), ..Term::new(field, text) })
             }
             (DataType::Struct(_), None) => Err(Error::analysis(
                 "INVALID_EXTRACT_FIELD_TYPE",
                 format!("A field's name must be a string literal, and \"{}\" is none.", key.text),
             )),
-            (DataType::Array { element, contains_null }, Some(name)) if let DataType::Struct(fields) = &**element => {
+            (DataType::Array { element, contains_null }, Some(name))
+                if let DataType::Struct(fields) = &**element =>
+            {
                 let position = position_of(fields, &name)?;
                 let field = &fields[position];
-                let result = DataType::array(field.data_type.clone(), *contains_null || field.nullable);
+                let result =
+                    DataType::array(field.data_type.clone(), *contains_null || field.nullable);
                 Ok(Term::new(field_of_each(outer.expr.clone(), position, result), text))
             }
             (DataType::Array { .. } | DataType::Map { .. }, _) => {
@@ -46,7 +50,10 @@ impl Binder<'_, '_> {
             }
             (other, _) => Err(Error::analysis(
                 "INVALID_EXTRACT_BASE_FIELD_TYPE",
-                format!("Can't extract a value from \"{}\". Need a struct, an array or a map, but got \"{other}\".", outer.text),
+                format!(
+                    "Can't extract a value from \"{}\". Need a struct, an array or a map, but got \"{other}\".",
+                    outer.text
+                ),
             )),
         }
     }
@@ -55,8 +62,11 @@ impl Binder<'_, '_> {
     pub(super) fn update_fields(&mut self, update: &UpdateFields) -> Result<Term> {
         let outer = self.child(&update.struct_expression)?;
         let value = update.value_expression.as_deref().map(|value| self.term(value)).transpose()?;
-        let change = value.as_ref().map_or("dropfield()".into(), |value| format!("WithField({})", value.text));
-        let updated = updated(&outer.expr, &split_name(&update.field_name)?, value.map(|value| value.expr))?;
+        let change = value
+            .as_ref()
+            .map_or("dropfield()".into(), |value| format!("WithField({})", value.text));
+        let updated =
+            updated(&outer.expr, &split_name(&update.field_name)?, value.map(|value| value.expr))?;
         Ok(Term::new(updated, format!("update_fields({}, {change})", outer.text)))
     }
 }
@@ -67,7 +77,10 @@ fn position_of(fields: &Schema, name: &str) -> Result<usize> {
         Ok(Some(position)) => Ok(position),
         Ok(None) => {
             let known = fields.iter().map(|field| quote_identifier(&field.name)).join(", ");
-            Err(Error::analysis("FIELD_NOT_FOUND", format!("No such struct field {quoted} in {known}.")))
+            Err(Error::analysis(
+                "FIELD_NOT_FOUND",
+                format!("No such struct field {quoted} in {known}."),
+            ))
         }
         Err(_) => {
             let message = format!("The struct has more than one field named {quoted}.");
@@ -90,7 +103,8 @@ fn field_of_each(structs: Expr, position: usize, result: DataType) -> Expr {
 /// The struct with the field at `path` set to `value`, or without that field.
 fn updated(outer: &Expr, path: &[String], value: Option<Expr>) -> Result<Expr> {
     let (DataType::Struct(fields), [name, deeper @ ..]) = (outer.data_type(), path) else {
-        let message = format!("Only a struct has fields to change, and this is a \"{}\".", outer.data_type());
+        let message =
+            format!("Only a struct has fields to change, and this is a \"{}\".", outer.data_type());
         return Err(Error::analysis("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message));
     };
     let mut parts = members(outer, fields);
@@ -102,10 +116,15 @@ fn updated(outer: &Expr, path: &[String], value: Option<Expr>) -> Result<Expr> {
     match value.map(|value| part(name, value)) {
         None => parts.retain(|part| !is_named(part)),
         Some(new) if !parts.iter().any(is_named) => parts.push(new),
-        Some(new) => parts.iter_mut().filter(|part| is_named(part)).for_each(|old| *old = new.clone()),
+        Some(new) => {
+            parts.iter_mut().filter(|part| is_named(part)).for_each(|old| *old = new.clone())
+        }
     }
     if parts.is_empty() {
-        return Err(Error::analysis("DATATYPE_MISMATCH.CANNOT_DROP_ALL_FIELDS", "Cannot drop all fields of a struct."));
+        return Err(Error::analysis(
+            "DATATYPE_MISMATCH.CANNOT_DROP_ALL_FIELDS",
+            "Cannot drop all fields of a struct.",
+        ));
     }
     Ok(only_where(outer.nullable().then(|| outer.clone().is_not_null()), struct_of(parts)))
 }
@@ -118,7 +137,9 @@ fn members(outer: &Expr, fields: &Schema) -> Vec<(Field, Expr)> {
         _ => outer,
     };
     let values = match built.op() {
-        Op::Call(function) if function.name() == "struct" && built.is_deterministic() => built.args().to_vec(),
+        Op::Call(function) if function.name() == "struct" && built.is_deterministic() => {
+            built.args().to_vec()
+        }
         _ => (0..fields.len()).filter_map(|position| outer.field(position)).collect(),
     };
     fields.iter().cloned().zip(values).collect()

@@ -12,8 +12,15 @@ use super::Binder;
 use crate::functions::Call;
 use crate::term::Term;
 
-pub(super) const GENERATORS: [&str; 7] =
-    ["explode", "explode_outer", "inline", "inline_outer", "json_tuple", "posexplode", "posexplode_outer"];
+pub(super) const GENERATORS: [&str; 7] = [
+    "explode",
+    "explode_outer",
+    "inline",
+    "inline_outer",
+    "json_tuple",
+    "posexplode",
+    "posexplode_outer",
+];
 
 pub(in crate::resolver) fn is_generator(name: &str) -> bool {
     GENERATORS.iter().any(|generator| generator.eq_ignore_ascii_case(name))
@@ -21,7 +28,12 @@ pub(in crate::resolver) fn is_generator(name: &str) -> bool {
 
 impl Binder<'_, '_> {
     /// The columns of a generator. With `outer`, or by its name, it keeps a row that has no items.
-    pub fn generate(&mut self, name: &str, arguments: &[Expression], outer: bool) -> Result<Vec<Term>> {
+    pub fn generate(
+        &mut self,
+        name: &str,
+        arguments: &[Expression],
+        outer: bool,
+    ) -> Result<Vec<Term>> {
         let name = name.to_lowercase();
         let args = self.arguments(arguments)?;
         if name == "json_tuple" {
@@ -30,11 +42,14 @@ impl Binder<'_, '_> {
             self.push(Operator::Extend(vec![(column.clone(), tuple)]), None)?;
             return Ok(fields(&column));
         }
-        let (kind, outer) = name.strip_suffix("_outer").map_or((name.as_str(), outer), |kind| (kind, true));
+        let (kind, outer) =
+            name.strip_suffix("_outer").map_or((name.as_str(), outer), |kind| (kind, true));
         let call = Call::new(kind, args, &self.resolver.environment);
         call.arity(1..=1)?;
         let (list, item_type, has_nulls) = match call.data_type(0) {
-            DataType::Array { element, contains_null } if kind != "inline" || matches!(**element, DataType::Struct(_)) => {
+            DataType::Array { element, contains_null }
+                if kind != "inline" || matches!(**element, DataType::Struct(_)) =>
+            {
                 (call.expr(0), DataType::clone(element), *contains_null)
             }
             DataType::Map { key, value, value_contains_null } if kind != "inline" => {
@@ -43,12 +58,18 @@ impl Binder<'_, '_> {
                 let entry = DataType::Struct(vec![key, value].into());
                 (entries(&call, &entry), entry, false)
             }
-            _ => return Err(call.wrong_type(0, if kind == "inline" { "ARRAY<STRUCT>" } else { "ARRAY or MAP" })),
+            _ => {
+                return Err(call.wrong_type(
+                    0,
+                    if kind == "inline" { "ARRAY<STRUCT>" } else { "ARRAY or MAP" },
+                ));
+            }
         };
         let spread = kind == "inline" || matches!(call.data_type(0), DataType::Map { .. });
         let item = Column::new(Field::new("col", item_type, has_nulls || outer));
         let position = Column::new(Field::new("pos", DataType::Integer, outer));
-        let mut terms = if spread { fields(&item) } else { vec![Term::new(item.expr(), "col").named("col")] };
+        let mut terms =
+            if spread { fields(&item) } else { vec![Term::new(item.expr(), "col").named("col")] };
         if kind == "posexplode" {
             terms.insert(0, Term::new(position.expr(), "pos").named("pos"));
         }
@@ -72,6 +93,11 @@ fn entries(call: &Call, entry: &DataType) -> Expr {
         let maps = args.array(0)?;
         let (maps, field) = (maps.as_map(), DataType::element_field(arrow.clone()));
         let entries = arrow::compute::cast(maps.entries(), &arrow)?;
-        Ok(Arc::new(ListArray::try_new(field, maps.offsets().clone(), entries, maps.nulls().cloned())?))
+        Ok(Arc::new(ListArray::try_new(
+            field,
+            maps.offsets().clone(),
+            entries,
+            maps.nulls().cloned(),
+        )?))
     })
 }

@@ -25,8 +25,9 @@ use sumber_proto::expression::sort_order::{NullOrdering, SortDirection};
 use sumber_proto::expression::{Alias, Cast, ExprType, SortOrder};
 use sumber_text::cast::{CastMode, can_cast};
 
-pub(super) use generators::is_generator;
+#[allow(unused_imports)]
 pub(crate) use calls::special_names;
+pub(super) use generators::is_generator;
 
 use super::{Resolved, Resolver, check_depth};
 use crate::coerce::is_orderable;
@@ -91,7 +92,8 @@ impl<'r, 'a> Binder<'r, 'a> {
 
     pub fn term(&mut self, expression: &Expression) -> Result<Term> {
         self.depth += 1;
-        let term = check_depth(self.depth, "The nesting of an expression").and_then(|()| self.dispatch(expression));
+        let term = check_depth(self.depth, "The nesting of an expression")
+            .and_then(|()| self.dispatch(expression));
         self.depth -= 1;
         let term = term?;
         term.data_type().check_depth()?;
@@ -104,13 +106,17 @@ impl<'r, 'a> Binder<'r, 'a> {
 
     fn dispatch(&mut self, expression: &Expression) -> Result<Term> {
         match required(expression.expr_type.as_ref(), "expression")? {
-            ExprType::Literal(value) => Ok(Term::literal(literal(value)?, &self.resolver.environment.zone)),
+            ExprType::Literal(value) => {
+                Ok(Term::literal(literal(value)?, &self.resolver.environment.zone))
+            }
             ExprType::UnresolvedAttribute(attribute) => self.attribute(attribute),
             ExprType::UnresolvedNamedLambdaVariable(variable) => self.name(&variable.name_parts),
             ExprType::UnresolvedFunction(function) => {
                 self.function(&function.function_name, &function.arguments, function.is_distinct)
             }
-            ExprType::CallFunction(call) => self.function(&call.function_name, &call.arguments, false),
+            ExprType::CallFunction(call) => {
+                self.function(&call.function_name, &call.arguments, false)
+            }
             ExprType::ExpressionString(text) => {
                 let parsed = self.parse(&text.expression)?;
                 self.term(&parsed)
@@ -128,14 +134,17 @@ impl<'r, 'a> Binder<'r, 'a> {
             ExprType::Window(window) => self.window(window),
             ExprType::CommonInlineUserDefinedFunction(udf) => self.udf(udf, &udf.arguments),
             ExprType::SubqueryExpression(subquery) => self.subquery(subquery),
-            ExprType::UnresolvedStar(_) => {
-                Err(Error::analysis("INVALID_USAGE_OF_STAR_OR_REGEX", "A * cannot stand in this place."))
-            }
+            ExprType::UnresolvedStar(_) => Err(Error::analysis(
+                "INVALID_USAGE_OF_STAR_OR_REGEX",
+                "A * cannot stand in this place.",
+            )),
             ExprType::LambdaFunction(_) => Err(Error::analysis(
                 "INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION",
                 "A lambda can only be the argument of a function that takes one.",
             )),
-            other => Err(Error::unsupported(format_args!("the expression {} here", variant_name(other)))),
+            other => {
+                Err(Error::unsupported(format_args!("the expression {} here", variant_name(other))))
+            }
         }
     }
 
@@ -185,10 +194,17 @@ impl<'r, 'a> Binder<'r, 'a> {
     }
 
     /// A filter's or a join's condition.
-    pub fn condition(&mut self, expression: &Expression, subcondition: &'static str) -> Result<Expr> {
+    pub fn condition(
+        &mut self,
+        expression: &Expression,
+        subcondition: &'static str,
+    ) -> Result<Expr> {
         let term = self.term(expression)?;
         if self.steps.iter().any(|step| matches!(step.0, Operator::Window { .. })) {
-            let message = format!("The condition \"{}\" holds a window function. Give that a column first.", term.text);
+            let message = format!(
+                "The condition \"{}\" holds a window function. Give that a column first.",
+                term.text
+            );
             return Err(Error::analysis("WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE", message));
         }
         match term.data_type() {
@@ -196,20 +212,29 @@ impl<'r, 'a> Binder<'r, 'a> {
             DataType::Null => Ok(Expr::null(DataType::Boolean)),
             other => Err(Error::analysis(
                 subcondition,
-                format!("The condition \"{}\" has the type \"{other}\", and must be a \"BOOLEAN\".", term.text),
+                format!(
+                    "The condition \"{}\" has the type \"{other}\", and must be a \"BOOLEAN\".",
+                    term.text
+                ),
             )),
         }
     }
 
     /// The attribute that an integer literal stands for, if the expression is one.
-    pub fn ordinal(expression: &Expression, count: usize, condition: &'static str) -> Result<Option<usize>> {
+    pub fn ordinal(
+        expression: &Expression,
+        count: usize,
+        condition: &'static str,
+    ) -> Result<Option<usize>> {
         let Some(ExprType::Literal(value)) = &expression.expr_type else { return Ok(None) };
         let Some(Value::Integer(position)) = literal(value)?.as_value() else { return Ok(None) };
         match usize::try_from(position) {
             Ok(position) if (1..=count).contains(&position) => Ok(Some(position - 1)),
             _ => Err(Error::analysis(
                 condition,
-                format!("The position {position} is not in the select list (valid range is [1, {count}])."),
+                format!(
+                    "The position {position} is not in the select list (valid range is [1, {count}])."
+                ),
             )),
         }
     }
@@ -217,7 +242,9 @@ impl<'r, 'a> Binder<'r, 'a> {
     /// Adds a step, which runs before the aggregation if an aggregate's argument needs it.
     fn push(&mut self, operator: Operator, second: Option<Plan>) -> Result<()> {
         if !self.parameters.is_empty() {
-            return Err(Error::unsupported("a window, subquery or Python function inside a lambda"));
+            return Err(Error::unsupported(
+                "a window, subquery or Python function inside a lambda",
+            ));
         }
         let steps = if self.in_aggregate { &mut self.steps_below } else { &mut self.steps };
         steps.push(Step(operator, second));
@@ -225,8 +252,15 @@ impl<'r, 'a> Binder<'r, 'a> {
     }
 
     /// What `compute` gave when it was last asked for the same thing.
-    fn once(&mut self, what: &[u8], args: Vec<Expr>, compute: impl FnOnce(&mut Self, Vec<Expr>) -> Result<Expr>) -> Result<Expr> {
-        if let Some((.., result)) = self.computed.iter().find(|known| known.0 == what && known.1 == args) {
+    fn once(
+        &mut self,
+        what: &[u8],
+        args: Vec<Expr>,
+        compute: impl FnOnce(&mut Self, Vec<Expr>) -> Result<Expr>,
+    ) -> Result<Expr> {
+        if let Some((.., result)) =
+            self.computed.iter().find(|known| known.0 == what && known.1 == args)
+        {
             return Ok(result.clone());
         }
         let result = compute(self, args.clone())?;
@@ -242,10 +276,12 @@ pub(super) fn sort_key(term: Term, order: &SortOrder) -> Result<(SortKey, String
         NullOrdering::SortNullsUnspecified => !descending,
         given => given == NullOrdering::SortNullsFirst,
     };
-    let (direction, nulls) = (if descending { "DESC" } else { "ASC" }, if nulls_first { "FIRST" } else { "LAST" });
+    let (direction, nulls) =
+        (if descending { "DESC" } else { "ASC" }, if nulls_first { "FIRST" } else { "LAST" });
     let text = format!("{} {direction} NULLS {nulls}", term.text);
     if !is_orderable(term.data_type()) {
-        let message = format!("Cannot sort by \"{text}\": the type \"{}\" has no order.", term.data_type());
+        let message =
+            format!("Cannot sort by \"{text}\": the type \"{}\" has no order.", term.data_type());
         return Err(Error::analysis("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", message));
     }
     Ok((SortKey { expr: term.expr, descending, nulls_first }, text))
@@ -254,7 +290,8 @@ pub(super) fn sort_key(term: Term, order: &SortOrder) -> Result<(SortKey, String
 /// The terms under the names of an alias, which has several only for a generator.
 pub(super) fn aliased(terms: Vec<Term>, alias: &Alias) -> Result<Vec<Term>> {
     if terms.len() != alias.name.len() {
-        let message = format!("The alias has {} names for {} columns.", alias.name.len(), terms.len());
+        let message =
+            format!("The alias has {} names for {} columns.", alias.name.len(), terms.len());
         return Err(Error::analysis("UDTF_ALIAS_NUMBER_MISMATCH", message));
     }
     let rename = |(term, name): (Term, &String)| {
@@ -269,10 +306,14 @@ pub(super) fn aliased(terms: Vec<Term>, alias: &Alias) -> Result<Vec<Term>> {
 pub(crate) fn without_length_limits(data_type: &DataType) -> DataType {
     match data_type {
         DataType::Char(_) | DataType::Varchar(_) => DataType::String,
-        DataType::Array { element, contains_null } => DataType::array(without_length_limits(element), *contains_null),
-        DataType::Map { key, value, value_contains_null } => {
-            DataType::map(without_length_limits(key), without_length_limits(value), *value_contains_null)
+        DataType::Array { element, contains_null } => {
+            DataType::array(without_length_limits(element), *contains_null)
         }
+        DataType::Map { key, value, value_contains_null } => DataType::map(
+            without_length_limits(key),
+            without_length_limits(value),
+            *value_contains_null,
+        ),
         DataType::Struct(fields) => DataType::Struct(
             fields
                 .iter()

@@ -23,7 +23,10 @@ impl Binder<'_, '_> {
             None if self.input.frame(id).is_some() => self.name(&name),
             None => Err(Error::analysis(
                 "CANNOT_RESOLVE_DATAFRAME_COLUMN",
-                format!("The column {} belongs to a DataFrame that is no part of this one.", quote_name(&name)),
+                format!(
+                    "The column {} belongs to a DataFrame that is no part of this one.",
+                    quote_name(&name)
+                ),
             )),
         }
     }
@@ -31,7 +34,8 @@ impl Binder<'_, '_> {
     /// Finds `df[name]` among the columns in reach.
     pub fn find_in_frame(&mut self, id: i64, name: &[String]) -> Result<Option<Found>> {
         let below = self.reach != Reach::Input;
-        let grouped = self.input.grouping.as_ref().filter(|_| below).map(|grouping| &*grouping.input);
+        let grouped =
+            self.input.grouping.as_ref().filter(|_| below).map(|grouping| &*grouping.input);
         let layers = self.input.layers().take(if below { usize::MAX } else { 1 });
         for layer in layers.chain(grouped) {
             if let Some((found, _)) = layer.find_in_frame(id, name)? {
@@ -50,22 +54,36 @@ impl Binder<'_, '_> {
     pub fn name(&mut self, name: &[String]) -> Result<Term> {
         let Some(first) = name.first() else { return Err(self.input.unresolved(name)) };
         if let Some(parameter) = self.parameters.iter().rfind(|p| same_name(&p.field.name, first)) {
-            return self.follow(Term::new(parameter.expr(), "namedlambdavariable()").named(first), name, 1);
+            return self.follow(
+                Term::new(parameter.expr(), "namedlambdavariable()").named(first),
+                name,
+                1,
+            );
         }
         if let Some(found) = self.find(name)? {
             let term = found.attribute.term();
-            return self.follow(Term { text: name[found.parts - 1].clone(), ..term }, name, found.parts);
+            return self.follow(
+                Term { text: name[found.parts - 1].clone(), ..term },
+                name,
+                found.parts,
+            );
         }
-        let named = |term: &&Term| term.name.as_deref().is_some_and(|alias| same_name(alias, first));
+        let named =
+            |term: &&Term| term.name.as_deref().is_some_and(|alias| same_name(alias, first));
         match self.aliases.iter().filter(named).at_most_one() {
             Ok(None) => {}
             Ok(Some(alias)) if alias.expr.is_deterministic() => {
                 let term = Term::new(alias.expr.clone(), format!("lateralAliasReference({first})"));
                 return self.follow(term, name, 1);
             }
-            Ok(Some(_)) => return Err(Error::unsupported("using the alias of a random value in the same select")),
+            Ok(Some(_)) => {
+                return Err(Error::unsupported(
+                    "using the alias of a random value in the same select",
+                ));
+            }
             Err(_) => {
-                let message = format!("The lateral column alias `{first}` is given more than once.");
+                let message =
+                    format!("The lateral column alias `{first}` is given more than once.");
                 return Err(Error::analysis("AMBIGUOUS_LATERAL_COLUMN_ALIAS", message));
             }
         }
@@ -87,16 +105,22 @@ impl Binder<'_, '_> {
         }
         let Some(grouping) = &self.input.grouping else { return self.input.find_below(name) };
         let (above, below) = (self.input.find(name), grouping.input.find(name));
-        let is_key = |found: &Found| grouping.keys.iter().any(|(key, _)| *key == found.attribute.column);
+        let is_key =
+            |found: &Found| grouping.keys.iter().any(|(key, _)| *key == found.attribute.column);
         Ok(match below {
-            Ok(Some(found)) if self.in_aggregate || (self.reach == Reach::Having && is_key(&found)) => Some(found),
+            Ok(Some(found))
+                if self.in_aggregate || (self.reach == Reach::Having && is_key(&found)) =>
+            {
+                Some(found)
+            }
             below => above?.map_or(below, |found| Ok(Some(found)))?,
         })
     }
 
     /// Follows the parts of a name that come after the `used` ones into a struct or a map.
     fn follow(&self, start: Term, name: &[String], used: usize) -> Result<Term> {
-        let field = |outer, part: &String| self.extract(outer, Term::new(Expr::value(part.as_str()), part));
+        let field =
+            |outer, part: &String| self.extract(outer, Term::new(Expr::value(part.as_str()), part));
         let term = name[used..].iter().try_fold(start, field)?;
         Ok(term.named(name.last().map_or("", String::as_str)))
     }
@@ -123,12 +147,22 @@ impl Binder<'_, '_> {
     fn star(&mut self, star: &UnresolvedStar) -> Result<Vec<Term>> {
         let visible = || self.input.hidden.iter().chain(&self.input.attributes);
         let cannot_expand = |what: &str| {
-            Error::analysis("CANNOT_RESOLVE_STAR_EXPAND", format!("Cannot resolve {what}.* among the input columns."))
+            Error::analysis(
+                "CANNOT_RESOLVE_STAR_EXPAND",
+                format!("Cannot resolve {what}.* among the input columns."),
+            )
         };
         if let Some(id) = star.plan_id {
             let frame = self.input.frame(id).ok_or_else(|| cannot_expand("df"))?;
-            let current = |old: &Attribute| visible().find(|own| own.column == old.column).map(Attribute::term);
-            return frame.attributes.iter().map(current).collect::<Option<_>>().ok_or_else(|| cannot_expand("df"));
+            let current = |old: &Attribute| {
+                visible().find(|own| own.column == old.column).map(Attribute::term)
+            };
+            return frame
+                .attributes
+                .iter()
+                .map(current)
+                .collect::<Option<_>>()
+                .ok_or_else(|| cannot_expand("df"));
         }
         let Some(target) = &star.unparsed_target else {
             return Ok(self.input.attributes.iter().map(Attribute::term).collect());
@@ -142,11 +176,13 @@ impl Binder<'_, '_> {
         self.input.find(&name)?.ok_or_else(|| cannot_expand(&quote_name(&name)))?;
         let outer = self.name(&name)?;
         let DataType::Struct(fields) = outer.data_type() else {
-            let message = format!("Can only star expand a struct, and {} is none.", quote_name(&name));
+            let message =
+                format!("Can only star expand a struct, and {} is none.", quote_name(&name));
             return Err(Error::analysis("INVALID_STAR_EXPANSION", message));
         };
         let field = |(position, field): (usize, &sumber::Field)| {
-            let term = Term::new(outer.expr.field(position)?, format!("{}.{}", outer.text, field.name));
+            let term =
+                Term::new(outer.expr.field(position)?, format!("{}.{}", outer.text, field.name));
             Some(Term { metadata: field.metadata.clone(), ..term.named(&field.name) })
         };
         Ok(fields.iter().enumerate().filter_map(field).collect())

@@ -25,7 +25,8 @@ struct Detached {
 
 impl Binder<'_, '_> {
     pub(super) fn subquery(&mut self, subquery: &SubqueryExpression) -> Result<Term> {
-        let relation = Arc::clone(required(self.resolver.subqueries.get(&subquery.plan_id), "subquery")?);
+        let relation =
+            Arc::clone(required(self.resolver.subqueries.get(&subquery.plan_id), "subquery")?);
         let values = self.arguments(&subquery.in_subquery_values)?;
         let around = std::mem::take(&mut self.resolver.correlated);
         self.resolver.outer.push(Arc::clone(&self.input));
@@ -37,13 +38,20 @@ impl Binder<'_, '_> {
         }
         let inner = inner?.query();
         match (subquery.subquery_type(), inner.columns.as_slice()) {
-            (SubqueryType::Exists, _) => Ok(Term::new(self.exists(detach(&inner.plan, &outer)?)?, "exists()")),
-            (SubqueryType::Scalar, [column]) => Ok(Term::new(self.scalar_subquery(&inner.plan, column, &outer)?, "scalarsubquery()")),
+            (SubqueryType::Exists, _) => {
+                Ok(Term::new(self.exists(detach(&inner.plan, &outer)?)?, "exists()"))
+            }
+            (SubqueryType::Scalar, [column]) => Ok(Term::new(
+                self.scalar_subquery(&inner.plan, column, &outer)?,
+                "scalarsubquery()",
+            )),
             (SubqueryType::Scalar, _) => Err(Error::analysis(
                 "INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN",
                 "A scalar subquery must return only one column.",
             )),
-            (SubqueryType::In, columns) => self.membership(values, columns, detach(&inner.plan, &outer)?),
+            (SubqueryType::In, columns) => {
+                self.membership(values, columns, detach(&inner.plan, &outer)?)
+            }
             (other, _) => Err(Error::unsupported(format_args!("a subquery of the kind {other:?}"))),
         }
     }
@@ -61,17 +69,28 @@ impl Binder<'_, '_> {
     }
 
     /// True if a row is equal; else null if one might be, for a null on either side; else false.
-    fn membership(&mut self, mut values: Vec<Term>, columns: &[Column], inner: Detached) -> Result<Term> {
-        let text = format!("({} IN (listquery()))", values.iter().map(|value| &value.text).format(", "));
+    fn membership(
+        &mut self,
+        mut values: Vec<Term>,
+        columns: &[Column],
+        inner: Detached,
+    ) -> Result<Term> {
+        let text =
+            format!("({} IN (listquery()))", values.iter().map(|value| &value.text).format(", "));
         if let ([row], [_, _, ..]) = (values.as_slice(), columns) {
-            values = (0..).map_while(|position| Some(Term::new(row.expr.field(position)?, &row.text))).collect();
+            values = (0..)
+                .map_while(|position| Some(Term::new(row.expr.field(position)?, &row.text)))
+                .collect();
         }
         if values.len() != columns.len() {
-            let message = format!("{text} compares {} values with {} columns.", values.len(), columns.len());
+            let message =
+                format!("{text} compares {} values with {} columns.", values.len(), columns.len());
             return Err(Error::analysis("DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH", message));
         }
         let equal = |(value, column): (&Term, &Column)| {
-            Ok(self.call("==", vec![value.clone(), Term::new(column.expr(), &column.field.name)])?.expr)
+            Ok(self
+                .call("==", vec![value.clone(), Term::new(column.expr(), &column.field.name)])?
+                .expr)
         };
         let equalities: Vec<Expr> = values.iter().zip(columns).map(equal).collect::<Result<_>>()?;
 
@@ -80,11 +99,19 @@ impl Binder<'_, '_> {
         let provided = inner.plan.columns();
         for condition in &inner.conditions {
             let _ = condition.replace(&mut |node| {
-                kept.extend(node.as_column().filter(|c| provided.contains(&c.id) && !kept.contains(c)).cloned());
+                kept.extend(
+                    node.as_column()
+                        .filter(|c| provided.contains(&c.id) && !kept.contains(c))
+                        .cloned(),
+                );
                 None
             });
         }
-        let shared = inner.plan.then(Operator::Cache { cell: CacheCell::transient(), input: kept.clone(), output: kept });
+        let shared = inner.plan.then(Operator::Cache {
+            cell: CacheCell::transient(),
+            input: kept.clone(),
+            output: kept,
+        });
         let mut exists = |filter: Option<Expr>, extra: Vec<Expr>| {
             let plan = filter.into_iter().fold(shared.clone(), Plan::filter);
             self.exists(Detached { plan, conditions: [inner.conditions.clone(), extra].concat() })
@@ -96,7 +123,10 @@ impl Binder<'_, '_> {
                 let has_null = exists(Some(column.expr().is_null()), Vec::new())?;
                 has_null.or(value.expr.clone().is_null().and(exists(None, Vec::new())?))
             }
-            _ => exists(None, equalities.into_iter().map(|equal| equal.coalesce([Expr::value(true)])).collect())?,
+            _ => exists(
+                None,
+                equalities.into_iter().map(|equal| equal.coalesce([Expr::value(true)])).collect(),
+            )?,
         };
         Ok(Term::new(found.or(possible.and(Expr::null(DataType::Boolean))), text))
     }
@@ -124,7 +154,11 @@ impl Binder<'_, '_> {
         let only = Function::new("only_row", |args| {
             if (0..args.rows()).any(|row| args.primitive::<Int64Type>(1).at(row) > 1) {
                 let message = "More than one row returned by a subquery used as an expression.";
-                return Err(Error::new(ErrorClass::Runtime, "SCALAR_SUBQUERY_TOO_MANY_ROWS", message));
+                return Err(Error::new(
+                    ErrorClass::Runtime,
+                    "SCALAR_SUBQUERY_TOO_MANY_ROWS",
+                    message,
+                ));
             }
             args.array(0)
         });
@@ -132,14 +166,21 @@ impl Binder<'_, '_> {
     }
 
     /// Gives each outer row the folds of the subquery's rows that belong to it.
-    fn join_totals(&mut self, plan: &Plan, mut folds: Vec<(Column, Fold, Expr)>, outer: &ColumnSet) -> Result<()> {
+    fn join_totals(
+        &mut self,
+        plan: &Plan,
+        mut folds: Vec<(Column, Fold, Expr)>,
+        outer: &ColumnSet,
+    ) -> Result<()> {
         if folds.iter().any(|(.., value)| reads(value, outer)) {
             return Err(unsupported());
         }
         let Detached { plan, conditions } = detach(plan, outer)?;
         let (mut keys, mut on) = (Vec::new(), Vec::new());
         for condition in conditions {
-            let (Op::Compare(equal @ (Comparison::EqualTo | Comparison::EqualNullSafe)), [a, b]) = (condition.op(), condition.args()) else {
+            let (Op::Compare(equal @ (Comparison::EqualTo | Comparison::EqualNullSafe)), [a, b]) =
+                (condition.op(), condition.args())
+            else {
                 return Err(unsupported());
             };
             let (outside, inside) = if reads(a, outer) { (a, b) } else { (b, a) };
@@ -167,7 +208,8 @@ fn reads(expr: &Expr, columns: &ColumnSet) -> bool {
 
 fn detach(plan: &Plan, outer: &ColumnSet) -> Result<Detached> {
     let mut conditions = Vec::new();
-    let plan = if outer.is_empty() { plan.clone() } else { lift(plan, outer, Some(&mut conditions))? };
+    let plan =
+        if outer.is_empty() { plan.clone() } else { lift(plan, outer, Some(&mut conditions))? };
     Ok(Detached { plan, conditions })
 }
 
@@ -176,7 +218,8 @@ fn detach(plan: &Plan, outer: &ColumnSet) -> Result<Detached> {
 fn lift(plan: &Plan, outer: &ColumnSet, mut lifted: Option<&mut Vec<Expr>>) -> Result<Plan> {
     let mut operator = plan.operator().clone();
     if let (Operator::Filter(condition), Some(lifted)) = (&mut operator, &mut lifted) {
-        let (correlated, own): (Vec<_>, Vec<_>) = condition.conjuncts().into_iter().partition(|c| reads(c, outer));
+        let (correlated, own): (Vec<_>, Vec<_>) =
+            condition.conjuncts().into_iter().partition(|c| reads(c, outer));
         lifted.extend(correlated);
         *condition = own.into_iter().reduce(Expr::and).unwrap_or_else(|| Expr::value(true));
     }
@@ -186,11 +229,16 @@ fn lift(plan: &Plan, outer: &ColumnSet, mut lifted: Option<&mut Vec<Expr>>) -> R
     let passable_inputs = match &operator {
         Operator::Join { kind: JoinKind::Inner, .. } => 2,
         Operator::Join { kind: JoinKind::Right | JoinKind::Full, .. } => 0,
-        Operator::Filter(_) | Operator::Extend(_) | Operator::Sort { .. } | Operator::Join { .. } => 1,
+        Operator::Filter(_)
+        | Operator::Extend(_)
+        | Operator::Sort { .. }
+        | Operator::Join { .. } => 1,
         _ => 0,
     };
     let inputs = plan.inputs().iter().enumerate();
-    let inputs = inputs.map(|(i, input)| lift(input, outer, lifted.as_deref_mut().filter(|_| i < passable_inputs)));
+    let inputs = inputs.map(|(i, input)| {
+        lift(input, outer, lifted.as_deref_mut().filter(|_| i < passable_inputs))
+    });
     Ok(Plan::new(operator, inputs.try_collect()?))
 }
 

@@ -43,18 +43,34 @@ impl Binder<'_, '_> {
             return Err(call.mismatch("PARAMETER_CONSTRAINT_VIOLATION", detail));
         }
         if length / slide > MAX_OVERLAP {
-            return Err(Error::past_limit("The number of windows that a row falls into", MAX_OVERLAP));
+            return Err(Error::past_limit(
+                "The number of windows that a row falls into",
+                MAX_OVERLAP,
+            ));
         }
         let identity = format!("window({length}, {slide}, {start})");
-        let span = self.once(identity.as_bytes(), vec![call.arg(0, &time_type)?], |binder, time| {
-            let ends = Schema::from_iter(["start", "end"].map(|name| Field::new(name, time_type.clone(), true)));
-            let item = Column::new(Field::new("window", DataType::Struct(ends.clone()), false));
-            let function = Function::new(&identity, move |args| spans(&args.array(0)?, &ends, length, slide, start));
-            let list = Expr::new(Op::Call(function), time, DataType::array(item.field.data_type.clone(), false), false);
-            let position = Column::new(Field::new("pos", DataType::Integer, false));
-            binder.push(Operator::Unnest { list, outer: false, item: item.clone(), position }, None)?;
-            Ok(item.expr())
-        })?;
+        let span =
+            self.once(identity.as_bytes(), vec![call.arg(0, &time_type)?], |binder, time| {
+                let ends = Schema::from_iter(
+                    ["start", "end"].map(|name| Field::new(name, time_type.clone(), true)),
+                );
+                let item = Column::new(Field::new("window", DataType::Struct(ends.clone()), false));
+                let function = Function::new(&identity, move |args| {
+                    spans(&args.array(0)?, &ends, length, slide, start)
+                });
+                let list = Expr::new(
+                    Op::Call(function),
+                    time,
+                    DataType::array(item.field.data_type.clone(), false),
+                    false,
+                );
+                let position = Column::new(Field::new("pos", DataType::Integer, false));
+                binder.push(
+                    Operator::Unnest { list, outer: false, item: item.clone(), position },
+                    None,
+                )?;
+                Ok(item.expr())
+            })?;
         Ok(Term::new(span, "window").named("window"))
     }
 }
@@ -81,20 +97,24 @@ fn spans(times: &ArrayRef, ends: &Schema, length: i64, slide: i64, start: i64) -
 
 /// The microseconds in an argument such as `1 hour 30 minutes`.
 fn duration(call: &Call, position: usize) -> Result<i64> {
-    let text = match call.expr(position).constant()?.and_then(|value| Value::from_array(&value, 0)) {
+    let text = match call.expr(position).constant()?.and_then(|value| Value::from_array(&value, 0))
+    {
         Some(Value::String(text)) => text,
         Some(Value::DayTimeInterval(micros)) => return Ok(micros),
         _ => return Err(call.wrong_type(position, "constant STRING")),
     };
     let lower = text.trim().to_lowercase();
-    let words: Vec<&str> = lower.strip_prefix("interval").unwrap_or(&lower).split_whitespace().collect();
+    let words: Vec<&str> =
+        lower.strip_prefix("interval").unwrap_or(&lower).split_whitespace().collect();
     let micros = |total: i64, &[count, unit]: &[&str; 2]| {
         let unit: i64 = match unit.strip_suffix('s').unwrap_or(unit) {
             "week" => 604_800_000_000,
             "day" => 86_400_000_000,
             "hour" => 3_600_000_000,
             "minute" => 60_000_000,
-            "second" => return total.checked_add(sumber_text::number::parse_decimal(count, 18, 6)? as i64),
+            "second" => {
+                return total.checked_add(sumber_text::number::parse_decimal(count, 18, 6)? as i64);
+            }
             "millisecond" => 1000,
             "microsecond" => 1,
             _ => return None,

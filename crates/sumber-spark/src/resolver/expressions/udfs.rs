@@ -12,7 +12,11 @@ use crate::foreign::UserFunction;
 use crate::term::Term;
 
 impl Binder<'_, '_> {
-    pub(super) fn udf(&mut self, udf: &CommonInlineUserDefinedFunction, arguments: &[Expression]) -> Result<Term> {
+    pub(super) fn udf(
+        &mut self,
+        udf: &CommonInlineUserDefinedFunction,
+        arguments: &[Expression],
+    ) -> Result<Term> {
         let (mut args, mut keywords) = (Vec::new(), Vec::new());
         for argument in arguments {
             if let Some(ExprType::NamedArgumentExpression(named)) = &argument.expr_type {
@@ -24,18 +28,24 @@ impl Binder<'_, '_> {
                 keywords.resize(args.len(), None);
             }
         }
-        let text = format!("{}({})", udf.function_name, args.iter().map(|arg| &arg.text).format(", "));
+        let text =
+            format!("{}({})", udf.function_name, args.iter().map(|arg| &arg.text).format(", "));
         let function = UserFunction::new(udf)?;
         let mut identity = [text.as_bytes(), function.command()].concat();
         if !udf.deterministic {
             identity.extend(self.computed.len().to_le_bytes());
         }
-        let result = self.once(&identity, args.into_iter().map(|arg| arg.expr).collect(), |binder, args| {
-            let output = Column::new(Field::new(&text, function.result_type()?, true));
-            let function = function.scalar(binder.resolver.session, &args, keywords, &output)?;
-            binder.push(Operator::Apply { function, args, output: output.clone() }, None)?;
-            Ok(output.expr())
-        })?;
+        let result = self.once(
+            &identity,
+            args.into_iter().map(|arg| arg.expr).collect(),
+            |binder, args| {
+                let output = Column::new(Field::new(&text, function.result_type()?, true));
+                let function =
+                    function.scalar(binder.resolver.session, &args, keywords, &output)?;
+                binder.push(Operator::Apply { function, args, output: output.clone() }, None)?;
+                Ok(output.expr())
+            },
+        )?;
         Ok(Term::new(result, text))
     }
 }

@@ -4,9 +4,9 @@ use itertools::Itertools;
 use sumber::{DataType, Error, Field, Result, Value};
 use sumber_datafusion::expr::{Column, Expr};
 use sumber_datafusion::plan::{Bound, Fold, Frame, Operator, SortKey, WindowFunction};
+use sumber_proto::expression::window::WindowFrame;
 use sumber_proto::expression::window::window_frame::frame_boundary::Boundary;
 use sumber_proto::expression::window::window_frame::{FrameBoundary, FrameType};
-use sumber_proto::expression::window::WindowFrame;
 use sumber_proto::expression::{ExprType, Window};
 use sumber_text::Zone;
 
@@ -21,8 +21,17 @@ use crate::protocol::required;
 use crate::term::Term;
 
 /// The functions that exist only over a window.
-pub(super) const RANKING: [&str; 9] =
-    ["cume_dist", "dense_rank", "lag", "lead", "nth_value", "ntile", "percent_rank", "rank", "row_number"];
+pub(super) const RANKING: [&str; 9] = [
+    "cume_dist",
+    "dense_rank",
+    "lag",
+    "lead",
+    "nth_value",
+    "ntile",
+    "percent_rank",
+    "rank",
+    "row_number",
+];
 
 /// The calls over one window.
 struct Over {
@@ -39,7 +48,11 @@ impl Over {
 
     fn nth(&mut self, value: Expr, place: i64, ignore_nulls: bool) -> Expr {
         let data_type = value.data_type().clone();
-        self.add(WindowFunction::Nth { value, place, ignore_nulls, frame: self.frame }, data_type, true)
+        self.add(
+            WindowFunction::Nth { value, place, ignore_nulls, frame: self.frame },
+            data_type,
+            true,
+        )
     }
 
     fn lead(&mut self, value: Expr, offset: i64, ignore_nulls: bool) -> Expr {
@@ -66,14 +79,25 @@ impl Binder<'_, '_> {
         let function = match &required(window_function.as_deref(), "window function")?.expr_type {
             Some(ExprType::UnresolvedFunction(function)) if !function.is_distinct => function,
             Some(ExprType::UnresolvedFunction(_)) => {
-                return Err(Error::analysis("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", "A window function cannot be DISTINCT."));
+                return Err(Error::analysis(
+                    "DISTINCT_WINDOW_FUNCTION_UNSUPPORTED",
+                    "A window function cannot be DISTINCT.",
+                ));
             }
-            _ => return Err(Error::analysis("UNSUPPORTED_EXPR_FOR_WINDOW", "Only a built-in function can be used over a window.")),
+            _ => {
+                return Err(Error::analysis(
+                    "UNSUPPORTED_EXPR_FOR_WINDOW",
+                    "Only a built-in function can be used over a window.",
+                ));
+            }
         };
         let name = function.function_name.to_lowercase();
         let partition_by = self.arguments(partition_spec)?;
         if let Some(key) = partition_by.iter().find(|key| !is_orderable(key.data_type())) {
-            return Err(Error::unsupported(format_args!("partitioning a window by the type {}", key.data_type())));
+            return Err(Error::unsupported(format_args!(
+                "partitioning a window by the type {}",
+                key.data_type()
+            )));
         }
         let keys = order_spec.iter().map(|order| sort_key(self.child(&order.child)?, order));
         let (mut order_by, order_texts): (Vec<_>, Vec<_>) = keys.collect::<Result<_>>()?;
@@ -84,16 +108,22 @@ impl Binder<'_, '_> {
         let mut over = Over { frame, calls: Vec::new() };
         let expr = match aggregates::rule(&name) {
             Some(rule) => rule(&mut call, &mut over)?,
-            None if !RANKING.contains(&name.as_str()) => return Err(unknown_function(&format!("{name}(...) OVER"))),
+            None if !RANKING.contains(&name.as_str()) => {
+                return Err(unknown_function(&format!("{name}(...) OVER")));
+            }
             None if order_by.is_empty() => {
-                let message = format!("The window function `{name}` requires its window to have an ORDER BY.");
+                let message = format!(
+                    "The window function `{name}` requires its window to have an ORDER BY."
+                );
                 return Err(Error::analysis("WINDOW_FUNCTION_FRAME_NOT_ORDERED", message));
             }
             None => {
                 let (expr, own_frame) = ranking(&mut call, &mut over)?;
                 if let Some(own_frame) = own_frame {
                     if frame_spec.is_some() && frame_text != own_frame {
-                        let message = format!("The window function `{name}` cannot have the frame {frame_text}.");
+                        let message = format!(
+                            "The window function `{name}` cannot have the frame {frame_text}."
+                        );
                         return Err(Error::analysis("WINDOW_FUNCTION_AND_FRAME_MISMATCH", message));
                     }
                     frame_text = own_frame;
@@ -101,16 +131,32 @@ impl Binder<'_, '_> {
                 expr
             }
         };
-        let clauses = [("PARTITION BY", partition_by.iter().map(|key| &key.text).join(", ")), ("ORDER BY", order_texts.join(", "))];
-        let clauses = clauses.iter().filter(|(_, keys)| !keys.is_empty()).map(|(words, keys)| format!("{words} {keys}"));
+        let clauses = [
+            ("PARTITION BY", partition_by.iter().map(|key| &key.text).join(", ")),
+            ("ORDER BY", order_texts.join(", ")),
+        ];
+        let clauses = clauses
+            .iter()
+            .filter(|(_, keys)| !keys.is_empty())
+            .map(|(words, keys)| format!("{words} {keys}"));
         let text = format!("{} OVER ({} {frame_text})", call.text(), clauses.format(" "));
-        self.add_window(partition_by.into_iter().map(|key| key.expr).collect(), order_by, over.calls)?;
+        self.add_window(
+            partition_by.into_iter().map(|key| key.expr).collect(),
+            order_by,
+            over.calls,
+        )?;
         Ok(Term::new(expr, text))
     }
 
     /// Calls over the same window share one sort, unless one reads the result of another.
-    fn add_window(&mut self, keys: Vec<Expr>, order: Vec<SortKey>, mut new: Vec<(Column, WindowFunction)>) -> Result<()> {
-        if let Some(Step(Operator::Window { partition_by, order_by, calls }, _)) = self.steps.last_mut()
+    fn add_window(
+        &mut self,
+        keys: Vec<Expr>,
+        order: Vec<SortKey>,
+        mut new: Vec<(Column, WindowFunction)>,
+    ) -> Result<()> {
+        if let Some(Step(Operator::Window { partition_by, order_by, calls }, _)) =
+            self.steps.last_mut()
             && !self.in_aggregate
             && self.parameters.is_empty()
             && (&*partition_by, &*order_by) == (&keys, &order)
@@ -126,7 +172,11 @@ impl Binder<'_, '_> {
     }
 
     /// A range with offsets measures the one sort key, which is then made a `BIGINT`.
-    fn frame(&mut self, spec: Option<&WindowFrame>, order_by: &mut [SortKey]) -> Result<(Frame, String)> {
+    fn frame(
+        &mut self,
+        spec: Option<&WindowFrame>,
+        order_by: &mut [SortKey],
+    ) -> Result<(Frame, String)> {
         let by_rows = spec.map_or(order_by.is_empty(), |spec| spec.frame_type() == FrameType::Row);
         let measured = order_by.iter().exactly_one().ok().map(|key| key.expr.data_type());
         let ((lower, lower_text), (upper, upper_text)) = match spec {
@@ -135,15 +185,25 @@ impl Binder<'_, '_> {
                 self.bound(spec.upper.as_deref(), "UNBOUNDED FOLLOWING", by_rows, measured)?,
             ),
             None => {
-                let upper = if by_rows { (Bound::Unbounded, "UNBOUNDED FOLLOWING") } else { (Bound::Offset(0), "CURRENT ROW") };
+                let upper = if by_rows {
+                    (Bound::Unbounded, "UNBOUNDED FOLLOWING")
+                } else {
+                    (Bound::Offset(0), "CURRENT ROW")
+                };
                 ((Bound::Unbounded, "UNBOUNDED PRECEDING".into()), (upper.0, upper.1.into()))
             }
         };
-        let text = format!("{} BETWEEN {lower_text} AND {upper_text}", if by_rows { "ROWS" } else { "RANGE" });
+        let text = format!(
+            "{} BETWEEN {lower_text} AND {upper_text}",
+            if by_rows { "ROWS" } else { "RANGE" }
+        );
         match (lower, upper, order_by) {
             (Bound::Offset(lower), Bound::Offset(upper), _) if lower > upper => {
                 let message = format!("The frame {text} ends before it starts.");
-                return Err(Error::analysis("DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_WRONG_COMPARISON", message));
+                return Err(Error::analysis(
+                    "DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_WRONG_COMPARISON",
+                    message,
+                ));
             }
             (Bound::Unbounded | Bound::Offset(0), Bound::Unbounded | Bound::Offset(0), _) => {}
             (.., [key]) if !by_rows => key.expr = as_integer(key.expr.clone()),
@@ -152,29 +212,54 @@ impl Binder<'_, '_> {
         Ok((Frame { by_rows, lower, upper }, text))
     }
 
-    fn bound(&mut self, bound: Option<&FrameBoundary>, unbounded: &str, by_rows: bool, measured: Option<&DataType>) -> Result<(Bound, String)> {
+    fn bound(
+        &mut self,
+        bound: Option<&FrameBoundary>,
+        unbounded: &str,
+        by_rows: bool,
+        measured: Option<&DataType>,
+    ) -> Result<(Bound, String)> {
         const DAY: i64 = 86_400_000_000;
-        let offset = match required(bound.and_then(|bound| bound.boundary.as_ref()), "frame boundary")? {
-            Boundary::Unbounded(_) => return Ok((Bound::Unbounded, unbounded.into())),
-            Boundary::CurrentRow(_) => return Ok((Bound::Offset(0), "CURRENT ROW".into())),
-            Boundary::Value(offset) => self.term(offset)?,
-        };
+        let offset =
+            match required(bound.and_then(|bound| bound.boundary.as_ref()), "frame boundary")? {
+                Boundary::Unbounded(_) => return Ok((Bound::Unbounded, unbounded.into())),
+                Boundary::CurrentRow(_) => return Ok((Bound::Offset(0), "CURRENT ROW".into())),
+                Boundary::Value(offset) => self.term(offset)?,
+            };
         if !by_rows && measured.is_none() {
             let message = "A RANGE frame with an offset needs exactly one ORDER BY key.";
             return Err(Error::analysis("DATATYPE_MISMATCH.RANGE_FRAME_MULTI_ORDER", message));
         }
-        let counts = by_rows || measured.is_some_and(|key| key.is_integral() || *key == DataType::Date);
+        let counts =
+            by_rows || measured.is_some_and(|key| key.is_integral() || *key == DataType::Date);
         // Across a change of the clocks, a day is not 24 hours.
         let even_days = self.resolver.environment.zone == Zone::UTC;
-        let distance = match (offset.expr.constant()?.and_then(|value| Value::from_array(&value, 0)), measured) {
+        let distance = match (
+            offset.expr.constant()?.and_then(|value| Value::from_array(&value, 0)),
+            measured,
+        ) {
             (Some(Value::Integer(count)), _) if counts => count.into(),
             (Some(Value::Long(count)), _) if counts => count,
-            (Some(Value::DayTimeInterval(micros)), Some(key)) if !by_rows && match key {
-                DataType::Timestamp => even_days || micros.unsigned_abs() < DAY as u64,
-                other => *other == DataType::TimestampNtz,
-            } => micros,
-            (Some(Value::DayTimeInterval(micros)), Some(DataType::Date)) if !by_rows && micros % DAY == 0 => micros / DAY,
-            _ => return Err(Error::unsupported(format_args!("the frame offset {} over this sort key", offset.text))),
+            (Some(Value::DayTimeInterval(micros)), Some(key))
+                if !by_rows
+                    && match key {
+                        DataType::Timestamp => even_days || micros.unsigned_abs() < DAY as u64,
+                        other => *other == DataType::TimestampNtz,
+                    } =>
+            {
+                micros
+            }
+            (Some(Value::DayTimeInterval(micros)), Some(DataType::Date))
+                if !by_rows && micros % DAY == 0 =>
+            {
+                micros / DAY
+            }
+            _ => {
+                return Err(Error::unsupported(format_args!(
+                    "the frame offset {} over this sort key",
+                    offset.text
+                )));
+            }
         };
         Ok((Bound::Offset(distance), format!("{} FOLLOWING", offset.text)))
     }
@@ -183,9 +268,12 @@ impl Binder<'_, '_> {
 /// The expression of a function in [`RANKING`], and the frame that Spark gives it, if it has one.
 fn ranking(call: &mut Call, over: &mut Over) -> Result<(Expr, Option<String>)> {
     let so_far = |units| Some(format!("{units} BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"));
-    let positive = |call: &Call, position| match call.require_constant(position, &DataType::Integer)? {
+    let positive = |call: &Call, position| match call
+        .require_constant(position, &DataType::Integer)?
+    {
         Value::Integer(count @ 1..) => Ok(count),
-        _ => Err(call.mismatch("VALUE_OUT_OF_RANGE", format!("argument {} must be positive", position + 1))),
+        _ => Err(call
+            .mismatch("VALUE_OUT_OF_RANGE", format!("argument {} must be positive", position + 1))),
     };
     let (function, data_type, shown) = match call.name {
         "lag" | "lead" => return offset_row(call, over),
@@ -197,7 +285,10 @@ fn ranking(call: &mut Call, over: &mut Over) -> Result<(Expr, Option<String>)> {
         "ntile" => {
             call.default_arg(0, 1);
             call.arity(1..=1)?;
-            return Ok((over.add(WindowFunction::Ntile(positive(call, 0)?), DataType::Integer, false), so_far("ROWS")));
+            return Ok((
+                over.add(WindowFunction::Ntile(positive(call, 0)?), DataType::Integer, false),
+                so_far("ROWS"),
+            ));
         }
         "rank" => (WindowFunction::Rank, DataType::Integer, "RANK"),
         "dense_rank" => (WindowFunction::DenseRank, DataType::Integer, "DENSE_RANK"),
@@ -234,7 +325,13 @@ fn offset_row(call: &mut Call, over: &mut Over) -> Result<(Expr, Option<String>)
     let expr = match call.expr(2).as_value() {
         Some(Value::Null) => found,
         _ if ignore_nulls => found.coalesce([default]),
-        _ => Expr::case(vec![(over.lead(Expr::value(true), offset, false).is_null(), default)], found),
+        _ => Expr::case(
+            vec![(over.lead(Expr::value(true), offset, false).is_null(), default)],
+            found,
+        ),
     };
-    Ok((expr.with_nullable(nullable), Some(format!("ROWS BETWEEN {offset} FOLLOWING AND {offset} FOLLOWING"))))
+    Ok((
+        expr.with_nullable(nullable),
+        Some(format!("ROWS BETWEEN {offset} FOLLOWING AND {offset} FOLLOWING")),
+    ))
 }

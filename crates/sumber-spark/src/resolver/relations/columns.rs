@@ -14,9 +14,14 @@ use crate::resolver::{Attribute, Resolved, Resolver};
 use crate::term::Term;
 
 impl Resolver<'_> {
-    pub(super) fn with_columns(&mut self, WithColumns { input, aliases }: &WithColumns) -> Result<Resolved> {
+    pub(super) fn with_columns(
+        &mut self,
+        WithColumns { input, aliases }: &WithColumns,
+    ) -> Result<Resolved> {
         let input = self.input(input)?;
-        if let Some(name) = aliases.iter().flat_map(|alias| &alias.name).duplicates_by(|n| n.to_lowercase()).next() {
+        if let Some(name) =
+            aliases.iter().flat_map(|alias| &alias.name).duplicates_by(|n| n.to_lowercase()).next()
+        {
             let message = format!("The column {} is given twice.", quote_identifier(name));
             return Err(Error::analysis("COLUMN_ALREADY_EXISTS", message));
         }
@@ -28,7 +33,9 @@ impl Resolver<'_> {
             binder.aliases.extend(terms.iter().cloned());
             new.extend(terms);
         }
-        let replaces = |term: &Term, old: &Attribute| term.name.as_deref().is_some_and(|n| same_name(n, old.name()));
+        let replaces = |term: &Term, old: &Attribute| {
+            term.name.as_deref().is_some_and(|n| same_name(n, old.name()))
+        };
         let mut list = SelectList::default();
         for old in &input.attributes {
             match new.iter().find(|term| replaces(term, old)) {
@@ -50,7 +57,9 @@ impl Resolver<'_> {
         let mut list = SelectList::default();
         for old in &input.attributes {
             // Each applies to the result of those before it.
-            let name = renames.iter().fold(old.name(), |name, (from, to)| if same_name(name, from) { to } else { name });
+            let name = renames
+                .iter()
+                .fold(old.name(), |name, (from, to)| if same_name(name, from) { to } else { name });
             if name == old.name() {
                 list.attributes.push(old.clone());
             } else {
@@ -66,14 +75,20 @@ impl Resolver<'_> {
         list.finish(Binder::new(self, &input, Reach::Input), &input, false)
     }
 
-    pub(super) fn drop_columns(&mut self, Drop { input, columns, column_names }: &Drop) -> Result<Resolved> {
+    pub(super) fn drop_columns(
+        &mut self,
+        Drop { input, columns, column_names }: &Drop,
+    ) -> Result<Resolved> {
         let input = self.input(input)?;
         let mut attributes = input.attributes.clone();
-        attributes.retain(|attribute| !column_names.iter().any(|name| same_name(name, attribute.name())));
+        attributes
+            .retain(|attribute| !column_names.iter().any(|name| same_name(name, attribute.name())));
         let mut binder = Binder::new(self, &input, Reach::Input);
         for column in columns {
             // As in Spark, what is no column of the frame is passed over.
-            let Some(ExprType::UnresolvedAttribute(attribute)) = &column.expr_type else { continue };
+            let Some(ExprType::UnresolvedAttribute(attribute)) = &column.expr_type else {
+                continue;
+            };
             let name = split_name(&attribute.unparsed_identifier)?;
             let found = match attribute.plan_id {
                 Some(id) => binder.find_in_frame(id, &name)?,

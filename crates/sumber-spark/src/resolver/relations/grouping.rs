@@ -46,7 +46,12 @@ impl Resolver<'_> {
     }
 
     /// The keys of a `GROUP BY`, in which a position, an alias or `ALL` stands for select items.
-    fn sql_keys(&mut self, keys: &[Expression], items: &[Expression], input: &Arc<Resolved>) -> Result<Vec<Expression>> {
+    fn sql_keys(
+        &mut self,
+        keys: &[Expression],
+        items: &[Expression],
+        input: &Arc<Resolved>,
+    ) -> Result<Vec<Expression>> {
         let mut resolved = Vec::new();
         for key in keys {
             match &key.expr_type {
@@ -60,15 +65,23 @@ impl Resolver<'_> {
                 Some(ExprType::UnresolvedAttribute(attribute)) => {
                     let name = split_name(&attribute.unparsed_identifier)?;
                     let has_alias = |item: &&Expression| match (&item.expr_type, name.as_slice()) {
-                        (Some(ExprType::Alias(alias)), [name]) => alias.name.iter().any(|own| same_name(own, name)),
+                        (Some(ExprType::Alias(alias)), [name]) => {
+                            alias.name.iter().any(|own| same_name(own, name))
+                        }
                         _ => false,
                     };
-                    let aliased = if input.find(&name)?.is_none() { items.iter().find(has_alias) } else { None };
+                    let aliased = if input.find(&name)?.is_none() {
+                        items.iter().find(has_alias)
+                    } else {
+                        None
+                    };
                     resolved.push(aliased.unwrap_or(key).clone());
                 }
                 _ => {
                     let position = Binder::ordinal(key, items.len(), "GROUP_BY_POS_OUT_OF_RANGE")?;
-                    resolved.push(required(position.map_or(Some(key), |at| items.get(at)), "key")?.clone());
+                    resolved.push(
+                        required(position.map_or(Some(key), |at| items.get(at)), "key")?.clone(),
+                    );
                 }
             }
         }
@@ -76,19 +89,23 @@ impl Resolver<'_> {
     }
 
     pub(super) fn deduplicate(&mut self, deduplicate: &Deduplicate) -> Result<Resolved> {
-        let Deduplicate { input, column_names, all_columns_as_keys, within_watermark } = deduplicate;
+        let Deduplicate { input, column_names, all_columns_as_keys, within_watermark } =
+            deduplicate;
         let input = self.input(input)?;
         if *within_watermark == Some(true) {
             return Err(Error::unsupported("dropDuplicatesWithinWatermark"));
         }
         let all = input.distinct_columns();
-        if let Some(name) = column_names.iter().find(|name| all.iter().all(|c| !same_name(&c.field.name, name))) {
+        if let Some(name) =
+            column_names.iter().find(|name| all.iter().all(|c| !same_name(&c.field.name, name)))
+        {
             let known = all.iter().map(|column| &column.field.name).join(", ");
             let message = format!("Cannot resolve column name \"{name}\" among ({known}).");
             return Err(Error::analysis("UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", message));
         }
         let is_key = |column: &Column| {
-            *all_columns_as_keys == Some(true) || column_names.iter().any(|name| same_name(name, &column.field.name))
+            *all_columns_as_keys == Some(true)
+                || column_names.iter().any(|name| same_name(name, &column.field.name))
         };
         let (keys, others): (Vec<Column>, Vec<Column>) = all.into_iter().partition(is_key);
         let plan = first_of_each(input.plan.clone(), &keys, &others)?;
@@ -102,16 +119,28 @@ pub(super) fn first_of_each(plan: Plan, keys: &[Column], others: &[Column]) -> R
         return Err(Error::unsupported("distinct or dropDuplicates on a stream, which keep state"));
     }
     if let Some(key) = keys.iter().find(|key| !is_orderable(&key.field.data_type)) {
-        let message = format!("Rows cannot be told apart by `{}`, whose type is \"{}\".", key.field.name, key.field.data_type);
+        let message = format!(
+            "Rows cannot be told apart by `{}`, whose type is \"{}\".",
+            key.field.name, key.field.data_type
+        );
         return Err(Error::analysis("UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", message));
     }
     if keys.is_empty() {
         return Ok(plan.limit(1));
     }
     // A fold for each column, so that one that nobody reads is not asked of the source.
-    let numbered = |column: &Column| struct_of([part("row", Expr::ordinal()), part("value", column.expr())]);
-    let folds = others.iter().map(numbered).map(|value| (Column::of("first", &value), Fold::MinBy, value)).collect_vec();
-    let values = others.iter().zip(&folds).filter_map(|(column, fold)| Some((column.clone(), fold.0.expr().field(1)?)));
-    let (values, keys) = (values.collect(), keys.iter().map(|key| (key.clone(), key.expr())).collect());
+    let numbered =
+        |column: &Column| struct_of([part("row", Expr::ordinal()), part("value", column.expr())]);
+    let folds = others
+        .iter()
+        .map(numbered)
+        .map(|value| (Column::of("first", &value), Fold::MinBy, value))
+        .collect_vec();
+    let values = others
+        .iter()
+        .zip(&folds)
+        .filter_map(|(column, fold)| Some((column.clone(), fold.0.expr().field(1)?)));
+    let (values, keys) =
+        (values.collect(), keys.iter().map(|key| (key.clone(), key.expr())).collect());
     Ok(plan.then(Operator::Aggregate { keys, folds }).extend(values))
 }

@@ -19,7 +19,8 @@ use crate::resolver::{Attribute, Resolved, Resolver};
 
 impl Resolver<'_> {
     pub(super) fn join(&mut self, join: &Join) -> Result<Resolved> {
-        let Join { left, right, join_condition, join_type: _, using_columns, join_data_type: _ } = join;
+        let Join { left, right, join_condition, join_type: _, using_columns, join_data_type: _ } =
+            join;
         let (left, right) = (self.input(left)?, self.input(right)?);
         let kind = match join.join_type() {
             JoinType::Unspecified | JoinType::Inner | JoinType::Cross => JoinKind::Inner,
@@ -37,13 +38,23 @@ impl Resolver<'_> {
         let sides = Sides { left: &left, right: &right, kind: &kind };
         let pairs = Arc::new(Sides { kind: &JoinKind::Inner, ..sides }.relation(joined(None)));
         let mut binder = Binder::new(self, &pairs, Reach::Input);
-        let names = match join_condition.as_ref().map(|condition| (condition, &condition.expr_type)) {
-            Some((_, Some(ExprType::UnresolvedFunction(call)))) if call.function_name == "$natural" => {
-                let shared = |own: &&Attribute| right.attributes.iter().any(|other| same_name(own.name(), other.name()));
-                left.attributes.iter().filter(shared).map(|attribute| attribute.name().to_owned()).collect()
+        let names = match join_condition.as_ref().map(|condition| (condition, &condition.expr_type))
+        {
+            Some((_, Some(ExprType::UnresolvedFunction(call))))
+                if call.function_name == "$natural" =>
+            {
+                let shared = |own: &&Attribute| {
+                    right.attributes.iter().any(|other| same_name(own.name(), other.name()))
+                };
+                left.attributes
+                    .iter()
+                    .filter(shared)
+                    .map(|attribute| attribute.name().to_owned())
+                    .collect()
             }
             Some((condition, _)) => {
-                let condition = binder.condition(condition, "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE")?;
+                let condition =
+                    binder.condition(condition, "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE")?;
                 return Ok(sides.relation(match (binder.is_plain(), &kind) {
                     (true, _) => joined(Some(condition)),
                     (false, JoinKind::Inner) => binder.finish(Operator::Filter(condition))?,
@@ -52,9 +63,14 @@ impl Resolver<'_> {
             }
             None => using_columns.clone(),
         };
-        let keys: Vec<_> = names.iter().map(|name| Ok([key(&left, name, "left")?, key(&right, name, "right")?])).collect::<Result<_>>()?;
-        let equalities = keys.iter().map(|pair| binder.call("==", pair.iter().map(Attribute::term).collect()));
-        let condition = equalities.map_ok(|term| term.expr).process_results(|all| all.reduce(Expr::and))?;
+        let keys: Vec<_> = names
+            .iter()
+            .map(|name| Ok([key(&left, name, "left")?, key(&right, name, "right")?]))
+            .collect::<Result<_>>()?;
+        let equalities =
+            keys.iter().map(|pair| binder.call("==", pair.iter().map(Attribute::term).collect()));
+        let condition =
+            equalities.map_ok(|term| term.expr).process_results(|all| all.reduce(Expr::and))?;
         sides.merged_keys(sides.relation(joined(condition)), &keys, &binder)
     }
 
@@ -74,15 +90,28 @@ impl Resolver<'_> {
                     &columns.input
                 }
                 Some(RelType::UnresolvedTableValuedFunction(function))
-                    if is_generator(&function.function_name) && join.join_condition.is_none() => break function,
-                _ => return Err(Error::unsupported("a lateral join with a condition, or with anything but a generator")),
+                    if is_generator(&function.function_name) && join.join_condition.is_none() =>
+                {
+                    break function;
+                }
+                _ => {
+                    return Err(Error::unsupported(
+                        "a lateral join with a condition, or with anything but a generator",
+                    ));
+                }
             };
             right = required(inner.as_deref(), "input relation")?;
         };
         let mut binder = Binder::new(self, &input, Reach::Input);
-        let terms = binder.generate(&generator.function_name, &generator.arguments, join.join_type() == JoinType::LeftOuter)?;
+        let terms = binder.generate(
+            &generator.function_name,
+            &generator.arguments,
+            join.join_type() == JoinType::LeftOuter,
+        )?;
         let own_names = terms.iter().map(|term| term.text.clone()).collect_vec();
-        let mut generated = renamed(terms, names.unwrap_or(&own_names))?.finish(binder, &input, false)?.qualified(&qualifier);
+        let mut generated = renamed(terms, names.unwrap_or(&own_names))?
+            .finish(binder, &input, false)?
+            .qualified(&qualifier);
         generated.attributes.splice(0..0, input.attributes.iter().cloned());
         Ok(generated)
     }
@@ -114,7 +143,10 @@ impl Sides<'_> {
         let shows_right = !matches!(self.kind, JoinKind::Semi | JoinKind::Anti);
         let both = |left: &[Attribute], right: &[Attribute]| {
             let left = left.iter().map(|a| padded(a, [JoinKind::Right, JoinKind::Full]));
-            let right = right.iter().filter(|_| shows_right).map(|a| padded(a, [JoinKind::Left, JoinKind::Full]));
+            let right = right
+                .iter()
+                .filter(|_| shows_right)
+                .map(|a| padded(a, [JoinKind::Left, JoinKind::Full]));
             left.chain(right).collect_vec()
         };
         let attributes = both(&self.left.attributes, &self.right.attributes);
@@ -123,14 +155,21 @@ impl Sides<'_> {
     }
 
     /// In a join by name, each pair of keys shows as one column, before all others.
-    fn merged_keys(&self, mut joined: Resolved, keys: &[[Attribute; 2]], binder: &Binder) -> Result<Resolved> {
+    fn merged_keys(
+        &self,
+        mut joined: Resolved,
+        keys: &[[Attribute; 2]],
+        binder: &Binder,
+    ) -> Result<Resolved> {
         let (mut shown, mut computed) = (Vec::new(), Vec::new());
         for pair in keys {
-            let is_key = |attribute: &mut Attribute| pair.iter().any(|key| key.column == attribute.column);
+            let is_key =
+                |attribute: &mut Attribute| pair.iter().any(|key| key.column == attribute.column);
             let mut padded = joined.attributes.extract_if(.., is_key).collect_vec();
             shown.push(match self.kind {
                 JoinKind::Full => {
-                    let either = binder.call("coalesce", padded.iter().map(Attribute::term).collect())?.expr;
+                    let either =
+                        binder.call("coalesce", padded.iter().map(Attribute::term).collect())?.expr;
                     let column = Column::of(pair[0].name(), &either);
                     computed.push((column.clone(), either));
                     Attribute::new(column)

@@ -23,7 +23,9 @@ impl Resolver<'_> {
         match relation {
             RelType::Read(read) => self.read(read, id),
             RelType::Range(range) => self.range(range),
-            RelType::LocalRelation(local) => self.local(local.data.as_slice(), local.schema.as_deref()),
+            RelType::LocalRelation(local) => {
+                self.local(local.data.as_slice(), local.schema.as_deref())
+            }
             RelType::CachedLocalRelation(cached) => self.cached_local(cached),
             RelType::ChunkedCachedLocalRelation(chunked) => self.chunked_local(chunked),
             RelType::UnresolvedTableValuedFunction(function) => self.table_function(function),
@@ -55,7 +57,9 @@ impl Resolver<'_> {
             RelType::RepartitionByExpression(repartition) => self.repartition_by(repartition),
             RelType::Hint(hint) => self.hint(hint),
             RelType::MapPartitions(map) => self.map_partitions(map),
-            other => Err(Error::unsupported(format_args!("the relation {}", operation_name(other)))),
+            other => {
+                Err(Error::unsupported(format_args!("the relation {}", operation_name(other))))
+            }
         }
     }
 }

@@ -19,7 +19,8 @@ impl Resolver<'_> {
         let mut keys = Vec::new();
         for key in order {
             let child = required(key.child.as_deref(), "sort key")?;
-            let position = Binder::ordinal(child, input.attributes.len(), "ORDER_BY_POS_OUT_OF_RANGE")?;
+            let position =
+                Binder::ordinal(child, input.attributes.len(), "ORDER_BY_POS_OUT_OF_RANGE")?;
             let terms = match (&child.expr_type, position) {
                 (_, Some(position)) => vec![input.attributes[position].term()],
                 (Some(ExprType::UnresolvedFunction(all)), _) if all.function_name == "$all" => {
@@ -35,9 +36,15 @@ impl Resolver<'_> {
         Ok(Resolved::passing(&input, plan))
     }
 
-    pub(super) fn limit(&mut self, input: &Option<Box<Relation>>, skip: i32, fetch: Option<i32>) -> Result<Resolved> {
+    pub(super) fn limit(
+        &mut self,
+        input: &Option<Box<Relation>>,
+        skip: i32,
+        fetch: Option<i32>,
+    ) -> Result<Resolved> {
         let input = self.input(input)?;
-        let limit = Operator::Limit { skip: row_count(skip)?, fetch: fetch.map(row_count).transpose()? };
+        let limit =
+            Operator::Limit { skip: row_count(skip)?, fetch: fetch.map(row_count).transpose()? };
         Ok(Resolved::passing(&input, input.plan.clone().then(limit)))
     }
 
@@ -49,37 +56,63 @@ impl Resolver<'_> {
             global: true,
         };
         let numbered = input.plan.clone().extend(vec![(place.clone(), Expr::ordinal())]);
-        Ok(Resolved::passing(&input, numbered.then(by_place(true)).limit(row_count(*limit)?).then(by_place(false))))
+        Ok(Resolved::passing(
+            &input,
+            numbered.then(by_place(true)).limit(row_count(*limit)?).then(by_place(false)),
+        ))
     }
 
     pub(super) fn sample(&mut self, sample: &Sample) -> Result<Resolved> {
-        let &Sample { ref input, lower_bound, upper_bound, with_replacement, seed, deterministic_order } = sample;
+        let &Sample {
+            ref input,
+            lower_bound,
+            upper_bound,
+            with_replacement,
+            seed,
+            deterministic_order,
+        } = sample;
         let input = self.input(input)?;
         if with_replacement == Some(true) {
             return Err(Error::unsupported("sample(withReplacement=True)"));
         }
         const ROUNDING: f64 = 1e-6;
         if !(-ROUNDING..=1.0 + ROUNDING).contains(&(upper_bound - lower_bound)) {
-            let message = format!("The sampling fraction ({}) must be from 0 to 1.", upper_bound - lower_bound);
-            return Err(Error::new(sumber::ErrorClass::IllegalArgument, "INVALID_FRACTION", message));
+            let message = format!(
+                "The sampling fraction ({}) must be from 0 to 1.",
+                upper_bound - lower_bound
+            );
+            return Err(Error::new(
+                sumber::ErrorClass::IllegalArgument,
+                "INVALID_FRACTION",
+                message,
+            ));
         }
         let mut plan = input.plan.clone();
         // The parts of a `randomSplit` are disjoint only if each sees the rows in the same order.
         if deterministic_order {
-            let sortable = input.columns().into_iter().filter(|column| is_orderable(&column.field.data_type));
-            let keys = sortable.map(|column| SortKey { expr: column.expr(), descending: false, nulls_first: true });
+            let sortable =
+                input.columns().into_iter().filter(|column| is_orderable(&column.field.data_type));
+            let keys = sortable.map(|column| SortKey {
+                expr: column.expr(),
+                descending: false,
+                nulls_first: true,
+            });
             plan = plan.then(Operator::Sort { keys: keys.collect(), global: false });
         }
         let random = uniform(seed.unwrap_or_else(rand::random));
         let draw = Column::of("draw", &random);
         let beyond = |comparison, bound: f64| draw.expr().compare(comparison, Expr::value(bound));
-        let chosen = beyond(Comparison::GreaterThanOrEqual, lower_bound).and(beyond(Comparison::LessThan, upper_bound));
+        let chosen = beyond(Comparison::GreaterThanOrEqual, lower_bound)
+            .and(beyond(Comparison::LessThan, upper_bound));
         Ok(Resolved::passing(&input, plan.extend(vec![(draw.clone(), random)]).filter(chosen)))
     }
 }
 
 pub(super) fn row_count(count: i32) -> Result<usize> {
     usize::try_from(count).map_err(|_| {
-        Error::analysis("INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE", format!("A number of rows cannot be {count}."))
+        Error::analysis(
+            "INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE",
+            format!("A number of rows cannot be {count}."),
+        )
     })
 }

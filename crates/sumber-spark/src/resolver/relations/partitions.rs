@@ -15,7 +15,10 @@ use crate::resolver::{Attribute, Resolved, Resolver};
 use crate::term::Term;
 
 impl Resolver<'_> {
-    pub(super) fn repartition(&mut self, Repartition { input, num_partitions, shuffle }: &Repartition) -> Result<Resolved> {
+    pub(super) fn repartition(
+        &mut self,
+        Repartition { input, num_partitions, shuffle }: &Repartition,
+    ) -> Result<Resolved> {
         let (input, count) = (self.input(input)?, partition_count(*num_partitions)?);
         let operator = match shuffle {
             Some(true) if count > 1 => Operator::Repartition { count, target: None },
@@ -23,17 +26,26 @@ impl Resolver<'_> {
             Some(true) => Operator::Limit { skip: 0, fetch: None },
             _ => Operator::Coalesce(count),
         };
-        let operator = if input.plan.is_streaming() && count == 1 { Operator::Coalesce(1) } else { operator };
+        let operator =
+            if input.plan.is_streaming() && count == 1 { Operator::Coalesce(1) } else { operator };
         Ok(Resolved::passing(&input, input.plan.clone().then(operator)))
     }
 
-    pub(super) fn repartition_by(&mut self, repartition: &RepartitionByExpression) -> Result<Resolved> {
+    pub(super) fn repartition_by(
+        &mut self,
+        repartition: &RepartitionByExpression,
+    ) -> Result<Resolved> {
         let input = self.relation(required(repartition.input.as_deref(), "input relation")?)?;
         self.hashed(&input, repartition.num_partitions, &repartition.partition_exprs)
     }
 
     /// Without a count, Spark picks one by the size of the data, and Sumber takes that of the tasks.
-    fn hashed(&mut self, input: &Arc<Resolved>, count: Option<i32>, keys: &[Expression]) -> Result<Resolved> {
+    fn hashed(
+        &mut self,
+        input: &Arc<Resolved>,
+        count: Option<i32>,
+        keys: &[Expression],
+    ) -> Result<Resolved> {
         if keys.iter().any(|key| matches!(key.expr_type, Some(ExprType::SortOrder(_)))) {
             return Err(Error::unsupported("repartitionByRange"));
         }
@@ -57,11 +69,15 @@ impl Resolver<'_> {
         };
         let plan = input.plan.clone();
         Ok(match (name.to_lowercase().as_str(), count, parameters.len()) {
-            ("broadcast" | "broadcastjoin" | "mapjoin", _, 0) => Resolved { broadcast: true, ..Resolved::passing(&input, plan) },
+            ("broadcast" | "broadcastjoin" | "mapjoin", _, 0) => {
+                Resolved { broadcast: true, ..Resolved::passing(&input, plan) }
+            }
             ("coalesce", Some(Value::Integer(count)), 1) => {
                 Resolved::passing(&input, plan.then(Operator::Coalesce(partition_count(count)?)))
             }
-            ("repartition", Some(Value::Integer(count)), 1) => self.hashed(&input, Some(count), &[])?,
+            ("repartition", Some(Value::Integer(count)), 1) => {
+                self.hashed(&input, Some(count), &[])?
+            }
             _ => Resolved { grouping: input.grouping.clone(), ..Resolved::passing(&input, plan) },
         })
     }
@@ -76,7 +92,11 @@ impl Resolver<'_> {
         let schema = function.result_type()?.into_schema()?;
         let output = Column::for_schema(&schema);
         let function = function.runner(self.session, input.schema(), Vec::new(), schema)?;
-        let plan = input.plan.clone().then(Operator::Map { function, input: input.columns(), output: output.clone() });
+        let plan = input.plan.clone().then(Operator::Map {
+            function,
+            input: input.columns(),
+            output: output.clone(),
+        });
         Ok(Resolved::over(&[&input], plan, output.into_iter().map(Attribute::new).collect()))
     }
 }

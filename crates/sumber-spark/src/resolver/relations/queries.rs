@@ -16,10 +16,19 @@ impl Resolver<'_> {
     pub fn statement(sql: &Sql) -> Result<Statement> {
         #[allow(deprecated, reason = "they are still part of the protocol")]
         let Sql { query, args, pos_args, named_arguments, pos_arguments } = sql;
-        let literal = |value: &Literal| Expression { common: None, expr_type: Some(ExprType::Literal(value.clone())) };
-        let named = args.iter().map(|(name, value)| (name.clone(), literal(value))).chain(named_arguments.clone());
+        let literal = |value: &Literal| Expression {
+            common: None,
+            expr_type: Some(ExprType::Literal(value.clone())),
+        };
+        let named = args
+            .iter()
+            .map(|(name, value)| (name.clone(), literal(value)))
+            .chain(named_arguments.clone());
         let positional = pos_args.iter().map(literal).chain(pos_arguments.iter().cloned());
-        sumber_sql::parse_statement(query, &Parameters { named: named.collect(), positional: positional.collect() })
+        sumber_sql::parse_statement(
+            query,
+            &Parameters { named: named.collect(), positional: positional.collect() },
+        )
     }
 
     pub(super) fn sql(&mut self, sql: &Sql) -> Result<Resolved> {
@@ -32,7 +41,10 @@ impl Resolver<'_> {
     /// A relation that stands for another, and may have a plan id of its own.
     pub(super) fn relation_as_input(&mut self, relation: &Relation) -> Result<Resolved> {
         let input = self.relation(relation)?;
-        Ok(Resolved { grouping: input.grouping.clone(), ..Resolved::passing(&input, input.plan.clone()) })
+        Ok(Resolved {
+            grouping: input.grouping.clone(),
+            ..Resolved::passing(&input, input.plan.clone())
+        })
     }
 
     /// Resolves the root with `resolve`, while the references are in reach.
@@ -46,8 +58,11 @@ impl Resolver<'_> {
         references.iter().for_each(|reference| self.add_subquery(reference));
         for reference in references {
             // The frames in `spark.sql("... {df}")` have ids, and SQL's own common tables have none.
-            let is_table = plan_id(reference).is_none() || matches!(root.rel_type, Some(RelType::Sql(_)));
-            if let Some(RelType::SubqueryAlias(alias)) = reference.rel_type.as_ref().filter(|_| is_table) {
+            let is_table =
+                plan_id(reference).is_none() || matches!(root.rel_type, Some(RelType::Sql(_)));
+            if let Some(RelType::SubqueryAlias(alias)) =
+                reference.rel_type.as_ref().filter(|_| is_table)
+            {
                 let resolved = self.relation(reference)?;
                 self.named.push((alias.alias.clone(), resolved));
             }
@@ -61,10 +76,14 @@ impl Resolver<'_> {
         self.subqueries.extend(plan_id(relation).map(|id| (id, Arc::new(relation.clone()))));
     }
 
-    pub(super) fn alias(&mut self, SubqueryAlias { input, alias, qualifier }: &SubqueryAlias) -> Result<Resolved> {
+    pub(super) fn alias(
+        &mut self,
+        SubqueryAlias { input, alias, qualifier }: &SubqueryAlias,
+    ) -> Result<Resolved> {
         let input = self.input(input)?;
         let qualifier = [qualifier.as_slice(), std::slice::from_ref(alias)].concat();
-        Ok(Resolved::over(&[&input], input.plan.clone(), input.attributes.clone()).qualified(&qualifier))
+        Ok(Resolved::over(&[&input], input.plan.clone(), input.attributes.clone())
+            .qualified(&qualifier))
     }
 }
 

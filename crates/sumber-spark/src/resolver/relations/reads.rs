@@ -16,7 +16,11 @@ impl Resolved {
     pub fn of_table(table: Table, streaming: bool) -> Self {
         let columns = Column::for_schema(table.schema());
         let own = columns.clone();
-        let leaf = if streaming { Operator::Stream { table, columns: own } } else { Operator::Scan { table, columns: own } };
+        let leaf = if streaming {
+            Operator::Stream { table, columns: own }
+        } else {
+            Operator::Scan { table, columns: own }
+        };
         Self::new(Query { plan: Plan::new(leaf, Vec::new()), columns })
     }
 }
@@ -32,8 +36,15 @@ impl Resolver<'_> {
                 let name = sumber_sql::parse_name(&table.unparsed_identifier)?;
                 let is_named = |(own, _): &&(String, _)| matches!(name.as_slice(), [name] if same_name(name, own));
                 match self.named.iter().rfind(is_named) {
-                    Some((_, common)) => Ok(Resolved::new(common.query().instance()).qualified(&name)),
-                    None => crate::catalog::read(self, &name, Options::from_iter(&table.options), read.is_streaming),
+                    Some((_, common)) => {
+                        Ok(Resolved::new(common.query().instance()).qualified(&name))
+                    }
+                    None => crate::catalog::read(
+                        self,
+                        &name,
+                        Options::from_iter(&table.options),
+                        read.is_streaming,
+                    ),
                 }
             }
         }
@@ -51,7 +62,8 @@ impl Resolver<'_> {
         }
         options.set_paths(paths);
         let given = schema.as_deref().filter(|text| !text.is_empty());
-        let given = given.map(|text| DataType::from_json_or_ddl(text)?.into_schema()).transpose()?;
+        let given =
+            given.map(|text| DataType::from_json_or_ddl(text)?.into_schema()).transpose()?;
         self.session.connect(format.as_deref(), options, self.cx)?.load(given, self.cx)
     }
 }

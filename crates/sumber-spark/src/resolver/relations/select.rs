@@ -36,13 +36,20 @@ impl SelectList {
         let column = term.expr.as_column().filter(|_| is_bare);
         let mut own = input.attributes.iter().chain(&input.hidden);
         match column.and_then(|column| own.find(|attribute| attribute.column == *column)) {
-            Some(attribute) => self.attributes.push(attribute.with_field(|field| field.name = term.text)),
+            Some(attribute) => {
+                self.attributes.push(attribute.with_field(|field| field.name = term.text))
+            }
             None => self.compute(term),
         }
     }
 
     /// Resolves the items of a select list, and adds them.
-    pub fn add_items(&mut self, binder: &mut Binder, items: &[Expression], input: &Resolved) -> Result<()> {
+    pub fn add_items(
+        &mut self,
+        binder: &mut Binder,
+        items: &[Expression],
+        input: &Resolved,
+    ) -> Result<()> {
         for item in items {
             select_item(binder, item)?.into_iter().for_each(|term| self.add(term, input));
         }
@@ -53,11 +60,16 @@ impl SelectList {
     pub fn finish(self, binder: Binder, input: &Arc<Resolved>, grouped: bool) -> Result<Resolved> {
         let Self { attributes, mut computed } = self;
         if !grouped && !binder.has_aggregates() {
-            return Ok(Resolved::projecting(input, binder.finish(Operator::Extend(computed))?, attributes));
+            return Ok(Resolved::projecting(
+                input,
+                binder.finish(Operator::Extend(computed))?,
+                attributes,
+            ));
         }
         // A column that is only passed on must be a key too. Nothing reads these copies.
         let passed = attributes.iter().filter(|a| computed.iter().all(|(new, _)| *new != a.column));
-        let checks: Vec<_> = passed.map(|a| (Column::of("", &a.column.expr()), a.column.expr())).collect();
+        let checks: Vec<_> =
+            passed.map(|a| (Column::of("", &a.column.expr()), a.column.expr())).collect();
         computed.extend(checks);
         let (plan, grouping) = binder.finish_grouped(Operator::Extend(computed))?;
         Ok(Resolved { grouping: Some(grouping), ..Resolved::over(&[input], plan, attributes) })
@@ -78,7 +90,10 @@ pub(super) fn select_item(binder: &mut Binder, item: &Expression) -> Result<Vec<
             binder.generate(&call.function_name, &call.arguments, false)
         }
         Some(ExprType::Alias(alias)) => {
-            let terms = aliased(select_item(binder, required(alias.expr.as_deref(), "expression")?)?, alias)?;
+            let terms = aliased(
+                select_item(binder, required(alias.expr.as_deref(), "expression")?)?,
+                alias,
+            )?;
             binder.aliases.extend(terms.iter().cloned());
             Ok(terms)
         }
@@ -111,7 +126,10 @@ impl Resolver<'_> {
     pub(super) fn filter(&mut self, filter: &Filter, id: Option<i64>) -> Result<Resolved> {
         let Filter { input: message, condition } = filter;
         let input = self.input(message)?;
-        let over_aggregate = matches!(message.as_ref().and_then(|m| m.rel_type.as_ref()), Some(RelType::Aggregate(_)));
+        let over_aggregate = matches!(
+            message.as_ref().and_then(|m| m.rel_type.as_ref()),
+            Some(RelType::Aggregate(_))
+        );
         let reach = if over_aggregate && id.is_none() { Reach::Having } else { Reach::Below };
         let mut binder = Binder::new(self, &input, reach);
         let condition = required(condition.as_ref(), "condition")?;
@@ -125,7 +143,10 @@ impl Resolver<'_> {
         let mut binder = Binder::new(self, &Arc::new(one_row()?), Reach::Input);
         let term = binder.term(expression)?;
         if !binder.is_plain() {
-            return Err(Error::analysis("NON_FOLDABLE_ARGUMENT", format!("\"{}\" must be a constant.", term.text)));
+            return Err(Error::analysis(
+                "NON_FOLDABLE_ARGUMENT",
+                format!("\"{}\" must be a constant.", term.text),
+            ));
         }
         Ok(term)
     }

@@ -20,8 +20,11 @@ type Members = Vec<(Field, Expr)>;
 
 impl Resolver<'_> {
     pub(super) fn set_operation(&mut self, operation: &SetOperation) -> Result<Resolved> {
-        let (left, right) = (self.input(&operation.left_input)?, self.input(&operation.right_input)?);
-        let members = |side: &Resolved| side.columns().iter().map(|c| (Field::clone(&c.field), c.expr())).collect_vec();
+        let (left, right) =
+            (self.input(&operation.left_input)?, self.input(&operation.right_input)?);
+        let members = |side: &Resolved| {
+            side.columns().iter().map(|c| (Field::clone(&c.field), c.expr())).collect_vec()
+        };
         let mut sides = [members(&left), members(&right)];
         if operation.by_name() {
             sides = by_name(sides, operation.allow_missing_columns())?;
@@ -42,7 +45,8 @@ impl Resolver<'_> {
             SetOpType::Intersect => matching(a, b, JoinKind::Semi, operation.is_all())?,
             SetOpType::Except => matching(a, b, JoinKind::Anti, operation.is_all())?,
             SetOpType::Union | SetOpType::Unspecified => {
-                let union = Operator::Union { inputs: vec![a.columns, b.columns], output: columns.clone() };
+                let union =
+                    Operator::Union { inputs: vec![a.columns, b.columns], output: columns.clone() };
                 let union = Plan::new(union, vec![a.plan, b.plan]);
                 if operation.is_all() { union } else { first_of_each(union, &columns, &[])? }
             }
@@ -51,7 +55,12 @@ impl Resolver<'_> {
     }
 
     /// Both sides, with each pair of columns cast to its common type, and no column standing twice.
-    fn widened(&self, plans: [&Plan; 2], sides: [Members; 2], kind: SetOpType) -> Result<[Query; 2]> {
+    fn widened(
+        &self,
+        plans: [&Plan; 2],
+        sides: [Members; 2],
+        kind: SetOpType,
+    ) -> Result<[Query; 2]> {
         let [left, right] = &sides;
         if left.len() != right.len() {
             let message = format!(
@@ -63,7 +72,8 @@ impl Resolver<'_> {
         }
         let common = |((a, _), (b, _)): (&(Field, Expr), &(Field, Expr))| {
             let renamed = with_names_of(&a.data_type, &b.data_type);
-            let wider = wider_type(&a.data_type, &b.data_type).or_else(|| wider_type(&a.data_type, &renamed));
+            let wider = wider_type(&a.data_type, &b.data_type)
+                .or_else(|| wider_type(&a.data_type, &renamed));
             wider.ok_or_else(|| {
                 let message = format!(
                     "{kind:?} needs compatible column types, but `{}` is \"{}\" in the first input and \"{}\" in the second.",
@@ -77,10 +87,14 @@ impl Resolver<'_> {
             let (mut columns, mut computed) = (Vec::<Column>::new(), Vec::new());
             for ((field, value), data_type) in sides[side].iter().zip(&types) {
                 let value = value.clone().cast(data_type, CastMode::Ansi, &self.environment.zone);
-                columns.push(value.as_column().filter(|own| !columns.contains(own)).cloned().unwrap_or_else(|| {
-                    computed.push((Column::of(&field.name, &value), value.clone()));
-                    computed[computed.len() - 1].0.clone()
-                }));
+                columns.push(
+                    value.as_column().filter(|own| !columns.contains(own)).cloned().unwrap_or_else(
+                        || {
+                            computed.push((Column::of(&field.name, &value), value.clone()));
+                            computed[computed.len() - 1].0.clone()
+                        },
+                    ),
+                );
             }
             Query { plan: plans[side].clone().extend(computed), columns }
         }))
@@ -106,8 +120,13 @@ fn with_names_of(model: &DataType, data_type: &DataType) -> DataType {
 /// Puts the second side's members in the order of the first's, inside structs too.
 fn by_name([left, mut right]: [Members; 2], allow_missing: bool) -> Result<[Members; 2]> {
     for side in [&left, &right] {
-        if let Some((field, _)) = side.iter().duplicates_by(|(field, _)| field.name.to_lowercase()).next() {
-            return Err(Error::analysis("COLUMN_ALREADY_EXISTS", format!("The column `{}` stands twice.", field.name)));
+        if let Some((field, _)) =
+            side.iter().duplicates_by(|(field, _)| field.name.to_lowercase()).next()
+        {
+            return Err(Error::analysis(
+                "COLUMN_ALREADY_EXISTS",
+                format!("The column `{}` stands twice.", field.name),
+            ));
         }
     }
     let known = right.iter().map(|(field, _)| &field.name).join(", ");
@@ -118,7 +137,8 @@ fn by_name([left, mut right]: [Members; 2], allow_missing: bool) -> Result<[Memb
             Some(position) => structs_by_name([own, right.remove(position)], allow_missing)?,
             None if allow_missing => [own.clone(), null(&own.0)],
             None => {
-                let message = format!("Cannot resolve column name \"{}\" among ({known}).", own.0.name);
+                let message =
+                    format!("Cannot resolve column name \"{}\" among ({known}).", own.0.name);
                 return Err(Error::analysis("UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", message));
             }
         };
@@ -143,9 +163,13 @@ fn structs_by_name(pair: [(Field, Expr); 2], allow_missing: bool) -> Result<[(Fi
     let members = |fields: &[Field], outer: &Expr| {
         fields.iter().cloned().zip((0..).map_while(|position| outer.field(position))).collect_vec()
     };
-    let [left, right] = by_name([members(left, &pair[0].1), members(right, &pair[1].1)], allow_missing)?;
+    let [left, right] =
+        by_name([members(left, &pair[0].1), members(right, &pair[1].1)], allow_missing)?;
     let rebuilt = |(field, outer): &(Field, Expr), members| {
-        part(&field.name, only_where(outer.nullable().then(|| outer.clone().is_not_null()), struct_of(members)))
+        part(
+            &field.name,
+            only_where(outer.nullable().then(|| outer.clone().is_not_null()), struct_of(members)),
+        )
     };
     Ok([rebuilt(&pair[0], left), rebuilt(&pair[1], right)])
 }
@@ -154,7 +178,8 @@ fn structs_by_name(pair: [(Field, Expr); 2], allow_missing: bool) -> Result<[(Fi
 /// equal only to the n-th copy on the other side; without, each comes once.
 fn matching(left: Query, right: Query, kind: JoinKind, all: bool) -> Result<Plan> {
     let distinct = first_of_each(left.plan.clone(), &left.columns, &[])?;
-    let [left, right] = if all { [left, right].map(numbered) } else { [Query { plan: distinct, ..left }, right] };
+    let [left, right] =
+        if all { [left, right].map(numbered) } else { [Query { plan: distinct, ..left }, right] };
     let equal = |(a, b): (&Column, &Column)| match a.field.data_type {
         DataType::Null => Expr::value(true),
         _ => a.expr().compare(Comparison::EqualNullSafe, b.expr()),
@@ -165,7 +190,13 @@ fn matching(left: Query, right: Query, kind: JoinKind, all: bool) -> Result<Plan
 
 fn numbered(Query { plan, mut columns }: Query) -> Query {
     let number = Column::new(Field::new("copy", DataType::Integer, false));
-    let (partition_by, calls) = (columns.iter().map(Column::expr).collect(), vec![(number.clone(), WindowFunction::RowNumber)]);
+    let (partition_by, calls) = (
+        columns.iter().map(Column::expr).collect(),
+        vec![(number.clone(), WindowFunction::RowNumber)],
+    );
     columns.push(number);
-    Query { plan: plan.then(Operator::Window { partition_by, order_by: Vec::new(), calls }), columns }
+    Query {
+        plan: plan.then(Operator::Window { partition_by, order_by: Vec::new(), calls }),
+        columns,
+    }
 }
