@@ -1,1 +1,23 @@
-//! The Spark Connect service.
+//! The Spark Connect service: what the stock PySpark client talks to.
+//!
+//! One thread serves every connection and never waits for a query. Each query, command and
+//! analysis runs on a thread of its own.
+
+mod analyze;
+mod artifacts;
+mod batches;
+mod config;
+mod errors;
+mod execute;
+mod message;
+mod operation;
+mod server;
+mod service;
+mod sessions;
+mod transport;
+mod tree;
+
+pub use server::{Host, Listeners, Server};
+
+/// The release of Spark whose answers Sumber gives.
+const SPARK_VERSION: &str = "4.3.0";

@@ -1,1 +1,4 @@
-"""Every adjustment that Sumber makes to the stock PySpark client, each with its reason."""
+"""Every adjustment to the stock PySpark client, one module each, with its reason.
+
+None is made on import. They apply in a process that starts a Sumber session, and in its workers.
+"""

@@ -1,0 +1,42 @@
+# Needs Rust and Python 3.11 or later. Everything else is installed into $(VENV).
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+
+export VIRTUAL_ENV := $(abspath $(VENV))
+# What maturin tells PyO3. `cargo test` must say the same, or each would rebuild the other's work.
+export PYO3_PYTHON := $(BIN)/python
+export PYO3_BUILD_EXTENSION_MODULE := 1
+export PYO3_ENVIRONMENT_SIGNATURE := $(shell $(PYTHON) -c \
+	'import sys; print("%s-%d.%d-64bit" % (sys.implementation.name, *sys.version_info[:2]))')
+
+.PHONY: build demo test lint test-spark
+
+build: $(VENV)/installed
+	$(BIN)/maturin develop --locked
+
+demo: build
+	$(BIN)/python examples/orders_to_sqlite.py
+
+test: build
+	cargo test --locked --workspace
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/installed
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# The conformance cases on Spark itself, then the tests that need both engines. This needs Java.
+test-spark: build
+	$(BIN)/python -m pytest tests/conformance --engine spark
+	$(if $(wildcard tests/with_spark),$(BIN)/python -m pytest tests/with_spark)
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/python -m pip install --quiet --group dev
+	touch $@

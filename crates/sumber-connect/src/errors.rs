@@ -1,0 +1,82 @@
+//! Errors as the client expects them: a status with `ErrorInfo`, and the full text on request.
+
+use std::collections::{HashMap, VecDeque};
+
+use parking_lot::Mutex;
+use sumber::{Error, ErrorClass};
+use sumber_proto::fetch_error_details_response::{self as details, SparkThrowable};
+use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, StatusExt};
+use uuid::Uuid;
+
+/// A status travels in headers, escaped and twice over, and the client accepts 8 KiB of those.
+const STATUS_MESSAGE_BYTES: usize = 1024;
+/// The client asks for the details as soon as it sees the status.
+const ERRORS_KEPT: usize = 256;
+
+/// The errors whose details have not been fetched yet.
+#[derive(Default)]
+pub(crate) struct Errors(Mutex<VecDeque<(String, Error)>>);
+
+impl Errors {
+    /// The code is always `INTERNAL`: on some others the client retries for ten minutes.
+    pub(crate) fn status(&self, error: Error) -> Status {
+        let id = Uuid::new_v4().to_string();
+        let class = java_class(error.class());
+        let metadata = HashMap::from([
+            ("classes".into(), serde_json::json!([class]).to_string()),
+            ("errorClass".into(), error.condition().into()),
+            ("errorId".into(), id.clone()),
+        ]);
+        let mut message = error.to_string();
+        message.truncate(message.floor_char_boundary(STATUS_MESSAGE_BYTES));
+
+        let mut kept = self.0.lock();
+        if kept.len() == ERRORS_KEPT {
+            kept.pop_front();
+        }
+        kept.push_back((id, error));
+        let info = ErrorDetails::with_error_info(class, "org.apache.spark", metadata);
+        Status::with_error_details(Code::Internal, message, info)
+    }
+
+    pub(crate) fn take(&self, id: &str) -> Option<details::Error> {
+        let mut kept = self.0.lock();
+        let position = kept.iter().position(|(known, _)| known == id)?;
+        let (_, error) = kept.remove(position)?;
+        Some(details::Error {
+            error_type_hierarchy: vec![java_class(error.class()).into()],
+            message: error.to_string(),
+            spark_throwable: Some(SparkThrowable {
+                error_class: Some(error.condition().into()),
+                message_parameters: error.parameters().iter().cloned().collect(),
+                ..SparkThrowable::default()
+            }),
+            ..details::Error::default()
+        })
+    }
+}
+
+/// The name by which the client picks the exception to raise.
+fn java_class(class: ErrorClass) -> &'static str {
+    match class {
+        ErrorClass::Analysis => "org.apache.spark.sql.AnalysisException",
+        ErrorClass::Parse => "org.apache.spark.sql.catalyst.parser.ParseException",
+        ErrorClass::Python => "org.apache.spark.api.python.PythonException",
+        ErrorClass::Arithmetic => "java.lang.ArithmeticException",
+        ErrorClass::NumberFormat => "java.lang.NumberFormatException",
+        ErrorClass::DateTime => "java.time.DateTimeException",
+        ErrorClass::ArrayIndexOutOfBounds => "java.lang.ArrayIndexOutOfBoundsException",
+        ErrorClass::IllegalArgument => "java.lang.IllegalArgumentException",
+        ErrorClass::NoSuchElement => "org.apache.spark.SparkNoSuchElementException",
+        ErrorClass::Runtime => "org.apache.spark.SparkRuntimeException",
+        ErrorClass::Unsupported => "java.lang.UnsupportedOperationException",
+        ErrorClass::StreamingQuery => "org.apache.spark.sql.streaming.StreamingQueryException",
+        _ => "org.apache.spark.SparkException",
+    }
+}
+
+/// The error for a session, an operation or a position in one that a client cannot have.
+pub(crate) fn invalid_handle(condition: &'static str, message: impl std::fmt::Display) -> Error {
+    Error::new(ErrorClass::Execution, condition, message)
+}

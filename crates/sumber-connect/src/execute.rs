@@ -1,0 +1,178 @@
+//! Running a query or a command, and the calls that reattach to it, release it and interrupt it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::StreamExt;
+use sumber::{Context, Error, Result, driver};
+use sumber_proto::execute_plan_request::request_option::RequestOption;
+use sumber_proto::execute_plan_response::{ResponseType, ResultComplete, SqlCommandResult};
+use sumber_proto::interrupt_request::{Interrupt, InterruptType};
+use sumber_proto::plan::OpType;
+use sumber_proto::release_execute_request::Release;
+use sumber_proto::{self as proto, Command, Relation};
+use sumber_spark::Outcome;
+use sumber_spark::protocol::type_to_proto;
+use uuid::Uuid;
+
+use crate::batches::BatchEncoder;
+use crate::errors::invalid_handle;
+use crate::message::{encode, invalid, required};
+use crate::operation::{Kind, Operation};
+use crate::service::Messages;
+use crate::sessions::ClientSession;
+
+pub(crate) fn start(
+    session: Arc<ClientSession>,
+    request: proto::ExecutePlanRequest,
+) -> Result<Messages> {
+    let plan = required(request.plan.and_then(|plan| plan.op_type), "plan")?;
+    let reattachable = request.request_options.iter().any(|option| {
+        matches!(&option.request_option, Some(RequestOption::ReattachOptions(o)) if o.reattachable)
+    });
+    let id = request.operation_id.unwrap_or_else(|| Uuid::new_v4().to_string());
+    let kind = if matches!(plan, OpType::Command(_)) { Kind::Command } else { Kind::Query };
+    let operation = Operation::new(id, request.tags, kind);
+    if let Some(known) = session.admit(&operation)? {
+        return Ok(known.responses(0, reattachable).boxed());
+    }
+
+    let cx = session.engine.context(operation.cancel().clone());
+    let mut responder = Responder { session, operation: Arc::clone(&operation), sent: 0 };
+    let started = driver::spawn("sumber-query", move || {
+        let outcome = driver::catch_panic(|| responder.run(&plan, &cx));
+        responder.finish(outcome);
+    });
+    if let Err(error) = started {
+        operation.finish(Err(error));
+    }
+    Ok(operation.responses(0, reattachable).boxed())
+}
+
+pub(crate) fn reattach(
+    session: &ClientSession,
+    request: &proto::ReattachExecuteRequest,
+) -> Result<Messages> {
+    let operation = session.operation(&request.operation_id)?;
+    let position = request.last_response_id.as_deref().map_or(Ok(0), position_after)?;
+    operation.release_before(position);
+    Ok(operation.responses(position, true).boxed())
+}
+
+pub(crate) fn release(
+    session: &ClientSession,
+    request: proto::ReleaseExecuteRequest,
+) -> Result<proto::ReleaseExecuteResponse> {
+    match required(request.release, "release")? {
+        Release::ReleaseAll(_) => session.release(&request.operation_id),
+        Release::ReleaseUntil(until) => {
+            // The client releases from several threads, so the whole may be gone before a part.
+            if let Ok(operation) = session.operation(&request.operation_id) {
+                operation.release_before(position_after(&until.response_id)?);
+            }
+        }
+    }
+    Ok(proto::ReleaseExecuteResponse {
+        session_id: session.id.clone(),
+        server_side_session_id: session.server_id.clone(),
+        operation_id: Some(request.operation_id),
+    })
+}
+
+pub(crate) fn interrupt(
+    session: &ClientSession,
+    request: &proto::InterruptRequest,
+) -> Result<proto::InterruptResponse> {
+    let interrupted_ids = match (request.interrupt_type(), &request.interrupt) {
+        (InterruptType::All, _) => session.interrupt_all(),
+        (InterruptType::Tag, Some(Interrupt::OperationTag(tag))) => {
+            session.interrupt(|operation| operation.tags.contains(tag))
+        }
+        (InterruptType::OperationId, Some(Interrupt::OperationId(id))) => {
+            session.interrupt(|operation| operation.id == *id)
+        }
+        _ => return Err(invalid("it does not say what to interrupt.")),
+    };
+    Ok(proto::InterruptResponse {
+        session_id: session.id.clone(),
+        server_side_session_id: session.server_id.clone(),
+        interrupted_ids,
+    })
+}
+
+/// A response's id is its position.
+fn position_after(response_id: &str) -> Result<u64> {
+    let position = response_id.parse::<u32>().map_err(|_| {
+        invalid_handle("INVALID_CURSOR.POSITION_NOT_FOUND", "No response has this id.")
+    })?;
+    Ok(u64::from(position) + 1)
+}
+
+/// The sending end of an operation.
+struct Responder {
+    session: Arc<ClientSession>,
+    operation: Arc<Operation>,
+    sent: u64,
+}
+
+impl Responder {
+    fn run(&mut self, plan: &OpType, cx: &Context) -> Result<()> {
+        self.session.host.before_work();
+        match plan {
+            OpType::Root(relation) => self.query(relation, cx),
+            OpType::Command(command) => self.command(command, cx),
+            OpType::CompressedOperation(_) => Err(Error::unsupported("compressed plans")),
+        }
+    }
+
+    fn query(&mut self, relation: &Relation, cx: &Context) -> Result<()> {
+        let frame = self.session.engine.resolve(relation, cx)?;
+        let columns = frame.schema();
+        let mut encoder = BatchEncoder::new(&columns, cx.settings())?;
+        // It rides with the first batch: every response costs the client a call to release it.
+        let mut schema = Some(type_to_proto(&sumber::DataType::Struct(columns)));
+        for batch in frame.batches(cx)? {
+            encoder.encode(&batch?, &mut |encoded| {
+                self.send(schema.take(), ResponseType::ArrowBatch(encoded))
+            })?;
+        }
+        if schema.is_some() {
+            self.send(schema, ResponseType::ArrowBatch(encoder.empty()?))?;
+        }
+        Ok(())
+    }
+
+    fn command(&mut self, command: &Command, cx: &Context) -> Result<()> {
+        match self.session.engine.run(command, cx)? {
+            Outcome::Done => Ok(()),
+            Outcome::Relation(relation) => {
+                let result = SqlCommandResult { relation: Some(relation) };
+                self.send(None, ResponseType::SqlCommandResult(result))
+            }
+            Outcome::Response(response) => self.send(None, response),
+        }
+    }
+
+    fn send(&mut self, schema: Option<proto::DataType>, body: ResponseType) -> Result<()> {
+        self.operation.append(self.response(schema, body))?;
+        self.sent += 1;
+        Ok(())
+    }
+
+    fn finish(&self, outcome: Result<()>) {
+        let complete = |()| self.response(None, ResponseType::ResultComplete(ResultComplete {}));
+        self.operation.finish(outcome.map(complete));
+    }
+
+    fn response(&self, schema: Option<proto::DataType>, body: ResponseType) -> Bytes {
+        encode(&proto::ExecutePlanResponse {
+            session_id: self.session.id.clone(),
+            server_side_session_id: self.session.server_id.clone(),
+            operation_id: self.operation.id.clone(),
+            response_id: self.sent.to_string(),
+            schema,
+            response_type: Some(body),
+            ..proto::ExecutePlanResponse::default()
+        })
+    }
+}

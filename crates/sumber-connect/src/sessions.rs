@@ -1,0 +1,241 @@
+//! The clients' sessions, and the operations of each.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use sumber::{Cancel, Result};
+use sumber_spark::Session;
+use uuid::Uuid;
+
+use crate::Host;
+use crate::errors::invalid_handle;
+use crate::operation::Operation;
+
+/// An operation that no call has read for this long is cancelled, as in Spark.
+const ABANDONED_AFTER: Duration = Duration::from_secs(5 * 60);
+/// How long closing a session waits for its interrupted writes to abort.
+const ABORT_WAIT: Duration = Duration::from_secs(10);
+const IDS_REMEMBERED: usize = 10_000;
+
+/// The most recent ids that have ended, and must not start again.
+#[derive(Default)]
+struct Ended {
+    order: VecDeque<String>,
+    ids: HashSet<String>,
+}
+
+impl Ended {
+    fn insert(&mut self, id: &str) {
+        if self.ids.insert(id.into()) {
+            self.order.push_back(id.into());
+        }
+        if self.order.len() > IDS_REMEMBERED
+            && let Some(oldest) = self.order.pop_front()
+        {
+            self.ids.remove(&oldest);
+        }
+    }
+}
+
+struct Table<T> {
+    open: HashMap<String, Arc<T>>,
+    ended: Ended,
+}
+
+impl<T> Table<T> {
+    fn new() -> Mutex<Self> {
+        Mutex::new(Self { open: HashMap::new(), ended: Ended::default() })
+    }
+
+    fn all(&self) -> Vec<Arc<T>> {
+        self.open.values().cloned().collect()
+    }
+
+    fn end(&mut self, id: &str) -> Option<Arc<T>> {
+        self.ended.insert(id);
+        self.open.remove(id)
+    }
+}
+
+pub(crate) struct Sessions {
+    host: Arc<dyn Host>,
+    table: Mutex<Table<ClientSession>>,
+}
+
+impl Sessions {
+    pub(crate) fn new(host: Arc<dyn Host>) -> Self {
+        Self { host, table: Table::new() }
+    }
+
+    /// The session of this id, which begins with its first request. `observed` is the server's id
+    /// for it that the client has seen before.
+    pub(crate) fn get(&self, id: &str, observed: Option<&str>) -> Result<Arc<ClientSession>> {
+        let mut table = self.table.lock();
+        if table.ended.ids.contains(id) {
+            return Err(invalid_handle("INVALID_HANDLE.SESSION_CLOSED", "The session was closed."));
+        }
+        let known = table.open.get(id).cloned();
+        let observed = observed.filter(|observed| !observed.is_empty());
+        if observed.is_some() && observed != known.as_ref().map(|session| &*session.server_id) {
+            let message = "The service was restarted, and the session is lost. Start a new one.";
+            return Err(invalid_handle("INVALID_HANDLE.SESSION_CHANGED", message));
+        }
+        if let Some(session) = known {
+            return Ok(session);
+        }
+        let session = Arc::new(ClientSession::new(id, Arc::clone(&self.host))?);
+        table.open.insert(id.into(), Arc::clone(&session));
+        Ok(session)
+    }
+
+    /// Takes a session out, for the caller to close.
+    pub(crate) fn remove(&self, id: &str, allow_reconnect: bool) -> Option<Arc<ClientSession>> {
+        let mut table = self.table.lock();
+        if allow_reconnect { table.open.remove(id) } else { table.end(id) }
+    }
+
+    pub(crate) fn close_all(&self) {
+        let sessions = self.table.lock().all();
+        for session in sessions {
+            self.remove(&session.id, false);
+            session.close();
+        }
+    }
+
+    pub(crate) fn release_abandoned(&self) {
+        let sessions = self.table.lock().all();
+        sessions.iter().for_each(|session| session.release_detached(ABANDONED_AFTER));
+    }
+}
+
+pub(crate) struct ClientSession {
+    pub(crate) id: String,
+    pub(crate) server_id: String,
+    pub(crate) engine: Session,
+    pub(crate) host: Arc<dyn Host>,
+    operations: Mutex<Table<Operation>>,
+    /// The parent of the signals of analyses, which have no id to be interrupted by.
+    analyses: Mutex<Cancel>,
+}
+
+impl ClientSession {
+    fn new(id: &str, host: Arc<dyn Host>) -> Result<Self> {
+        Ok(Self {
+            id: id.into(),
+            server_id: Uuid::new_v4().to_string(),
+            engine: host.new_session()?,
+            host,
+            operations: Table::new(),
+            analyses: Mutex::default(),
+        })
+    }
+
+    /// Records a new operation, or gives the one that already has its id. A client that lost its
+    /// connection may send a plan again, and a write must not run twice.
+    pub(crate) fn admit(&self, operation: &Arc<Operation>) -> Result<Option<Arc<Operation>>> {
+        let mut table = self.operations.lock();
+        let known = find(&table, &operation.id)?;
+        if known.is_none() {
+            table.open.insert(operation.id.clone(), Arc::clone(operation));
+        }
+        Ok(known)
+    }
+
+    pub(crate) fn operation(&self, id: &str) -> Result<Arc<Operation>> {
+        // On this condition the client sends the plan again.
+        let unknown = || invalid_handle("INVALID_HANDLE.OPERATION_NOT_FOUND", "No such operation.");
+        find(&self.operations.lock(), id)?.ok_or_else(unknown)
+    }
+
+    /// Cancels and forgets an operation. If its plan is still on the way, it will not start.
+    pub(crate) fn release(&self, id: &str) {
+        let released = self.operations.lock().end(id);
+        if let Some(operation) = released {
+            operation.interrupt();
+        }
+    }
+
+    fn release_detached(&self, duration: Duration) {
+        let operations = self.operations.lock().all();
+        for operation in operations.iter().filter(|o| o.is_detached_for(duration)) {
+            self.release(&operation.id);
+        }
+    }
+
+    /// Interrupts the chosen operations, and gives the ids of those that were running.
+    pub(crate) fn interrupt(&self, chosen: impl Fn(&Operation) -> bool) -> Vec<String> {
+        let operations = self.operations.lock().all();
+        let interrupted = operations.iter().filter(|o| chosen(o) && o.interrupt());
+        interrupted.map(|operation| operation.id.clone()).collect()
+    }
+
+    pub(crate) fn interrupt_all(&self) -> Vec<String> {
+        let analyses = std::mem::take(&mut *self.analyses.lock());
+        analyses.cancel();
+        self.interrupt(|_| true)
+    }
+
+    pub(crate) fn analysis_signal(&self) -> Cancel {
+        self.analyses.lock().child()
+    }
+
+    /// Blocks while work is being stopped.
+    pub(crate) fn close(&self) {
+        let operations = self.operations.lock().all();
+        self.interrupt_all();
+        let deadline = Instant::now() + ABORT_WAIT;
+        operations.iter().for_each(|operation| operation.wait_for_end(deadline));
+        self.engine.close();
+    }
+}
+
+fn find(table: &Table<Operation>, id: &str) -> Result<Option<Arc<Operation>>> {
+    if table.ended.ids.contains(id) {
+        let message = "The operation was released, or its client was away for five minutes.";
+        return Err(invalid_handle("INVALID_HANDLE.OPERATION_ABANDONED", message));
+    }
+    Ok(table.open.get(id).cloned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::operation::Kind;
+
+    struct Plain;
+
+    impl Host for Plain {
+        fn new_session(&self) -> Result<Session> {
+            Ok(Session::new())
+        }
+    }
+
+    #[test]
+    fn an_abandoned_operation_is_cancelled_and_never_admitted_again() {
+        let session = ClientSession::new("s", Arc::new(Plain)).unwrap();
+        let write = || Operation::new("o".into(), Vec::new(), Kind::Command);
+        let first = write();
+        assert!(session.admit(&first).unwrap().is_none());
+        assert!(Arc::ptr_eq(&session.admit(&write()).unwrap().unwrap(), &first));
+
+        let call = Arc::clone(&first).responses(0, true);
+        session.release_detached(Duration::ZERO);
+        assert!(!first.cancel().is_cancelled());
+        drop(call);
+        session.release_detached(Duration::ZERO);
+        assert!(first.cancel().is_cancelled());
+        assert!(session.admit(&write()).is_err());
+    }
+
+    #[test]
+    fn a_session_that_is_gone_is_not_silently_replaced() {
+        let sessions = Sessions::new(Arc::new(Plain));
+        let condition = |id, seen| sessions.get(id, seen).err().unwrap().condition().to_string();
+        assert_eq!(condition("a", Some("before a restart")), "INVALID_HANDLE.SESSION_CHANGED");
+        sessions.get("b", None).unwrap();
+        sessions.close_all();
+        assert_eq!(condition("b", None), "INVALID_HANDLE.SESSION_CLOSED");
+    }
+}

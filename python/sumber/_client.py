@@ -1,0 +1,50 @@
+"""Connects the stock client to the service in this process."""
+
+from typing import Any
+
+from pyspark.sql.connect.client import DefaultChannelBuilder, SparkConnectClient
+from pyspark.sql.connect.session import SparkSession
+
+from sumber._session import Settings
+
+
+class _Loopback(DefaultChannelBuilder):
+    """Sends the token as a plain header. gRPC's own way starts a thread for every call."""
+
+    def __init__(self, port: int, token: str) -> None:
+        # A proxy named in the environment must not be handed the token.
+        super().__init__(f"sc://127.0.0.1:{port}", [("grpc.enable_http_proxy", 0)])
+        self.set("authorization", f"Bearer {token}")
+
+    def toChannel(self) -> Any:
+        return self._insecure_channel(self.endpoint)
+
+
+def connect(port: int, token: str, settings: Settings) -> SparkSession:
+    spark = SparkSession(_Loopback(port, token))
+    try:
+        configure(spark, settings)
+    except BaseException:
+        spark.stop()
+        raise
+    SparkSession._set_default_and_active_session(spark)
+    SparkSession._active_session.session = spark
+    return spark
+
+
+def configure(spark: SparkSession, settings: Settings) -> None:
+    for key, value in settings.items():
+        spark.conf.set(key, value if isinstance(value, bool) else str(value))
+
+
+def is_ours(client: SparkConnectClient) -> bool:
+    """Whether it talks to Sumber. The process may hold sessions on other servers too."""
+    return isinstance(client._builder, _Loopback)
+
+
+def current() -> SparkSession | None:
+    """The session that `getOrCreate()` gives, if one is running."""
+    for spark in (SparkSession.getActiveSession(), SparkSession._default_session):
+        if spark is not None and not spark.is_stopped and is_ours(spark.client):
+            return spark
+    return None

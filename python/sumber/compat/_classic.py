@@ -1,0 +1,55 @@
+"""For `sumber run` and `pytest --sumber`: what a program written for classic PySpark relies on."""
+
+import functools
+import os
+from typing import Any
+
+import pyspark
+from pyspark.sql import SparkSession as ClassicSession
+from pyspark.sql.connect.readwriter import DataFrameReader
+from pyspark.sql.connect.session import SparkSession
+from pyspark.sql.connect.streaming.readwriter import DataStreamReader
+
+from sumber._client import is_ours
+from sumber.compat._context import refuse
+
+
+@functools.cache
+def install() -> None:
+    # With this set, the client refuses `.master(...)`.
+    os.environ.pop("SPARK_REMOTE", None)
+    _pass_for_the_classic_session(SparkSession)
+    _load_eagerly(DataFrameReader)
+    _load_eagerly(DataStreamReader)
+    if hasattr(pyspark, "SparkContext"):
+        _refuse_a_jvm(pyspark.SparkContext)
+
+
+def _pass_for_the_classic_session(session_class: Any) -> None:
+    """PySpark's two session classes are unrelated, so `isinstance(spark, SparkSession)` fails.
+
+    `isinstance` also believes an object's `__class__`.
+    """
+
+    def get(self: SparkSession, name: str) -> object:
+        return ClassicSession if name == "__class__" else object.__getattribute__(self, name)
+
+    session_class.__getattribute__ = get
+
+
+def _load_eagerly(reader_class: Any) -> None:
+    """Classic `load()` calls the connector at once, and tests expect its errors there."""
+    stock = reader_class._df
+
+    def analyzed(self: Any, plan: Any) -> object:
+        df = stock(self, plan)
+        if is_ours(df.sparkSession.client):
+            _ = df.schema
+        return df
+
+    reader_class._df = analyzed
+
+
+def _refuse_a_jvm(context_class: Any) -> None:
+    """A `SparkContext` would start Java, and the program would run on Spark unnoticed."""
+    context_class._ensure_initialized = staticmethod(lambda *_, **__: refuse("SparkContext()"))

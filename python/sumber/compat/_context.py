@@ -1,0 +1,102 @@
+"""The few calls on `spark.sparkContext` and `df.rdd` that programs make without using RDDs.
+
+A Spark Connect session has neither attribute.
+"""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import grpc
+from google.protobuf.wrappers_pb2 import UInt64Value
+from pyspark.errors import PySparkAttributeError, PySparkValueError
+from pyspark.sql.connect.dataframe import DataFrame
+from pyspark.sql.connect.session import SparkSession
+
+from sumber._client import is_ours
+
+_LOG_LEVELS = ("ALL", "DEBUG", "ERROR", "FATAL", "INFO", "OFF", "TRACE", "WARN")
+
+
+def install() -> None:
+    _add_property(SparkSession, "sparkContext", lambda spark: spark, SparkContext)
+    _add_property(DataFrame, "rdd", lambda df: df.sparkSession, RDD)
+
+
+def _add_property(
+    owner: type,
+    name: str,
+    session_of: Callable[[Any], SparkSession],
+    build: Callable[[Any], object],
+) -> None:
+    stock = vars(owner).get(name)
+
+    def get(self: Any) -> object:
+        if is_ours(session_of(self).client):
+            return build(self)
+        return self.__getattr__(name) if stock is None else stock.fget(self)
+
+    setattr(owner, name, property(get))
+
+
+def refuse(feature: str) -> NoReturn:
+    raise PySparkAttributeError(
+        f"[UNSUPPORTED_FEATURE] Sumber does not support `{feature}`. It has DataFrames, and no RDDs.",
+        errorClass="UNSUPPORTED_FEATURE",
+        messageParameters={},
+    )
+
+
+class SparkContext:
+    def __init__(self, spark: SparkSession) -> None:
+        self._spark = spark
+
+    @property
+    def applicationId(self) -> str:
+        return f"local-{self._spark.session_id}"
+
+    @property
+    def appName(self) -> str | None:
+        return self._spark.conf.get("spark.app.name", "sumber")
+
+    @property
+    def master(self) -> str | None:
+        return self._spark.conf.get("spark.master", "local[*]")
+
+    @property
+    def version(self) -> str:
+        return self._spark.version
+
+    @property
+    def defaultParallelism(self) -> int:
+        return int(str(self._spark.conf.get("spark.sumber.tasks")))
+
+    def setLogLevel(self, logLevel: str) -> None:
+        """Checks the level. The engine writes no log for it to apply to."""
+        if logLevel.upper() not in _LOG_LEVELS:
+            levels = ", ".join(_LOG_LEVELS)
+            raise PySparkValueError(f"The log level {logLevel!r} is not one of {levels}.")
+
+    def stop(self) -> None:
+        self._spark.stop()
+
+    def __getattr__(self, name: str) -> NoReturn:
+        refuse(f"sparkContext.{name}")
+
+
+class RDD:
+    def __init__(self, df: DataFrame) -> None:
+        self._df = df
+
+    def getNumPartitions(self) -> int:
+        client = self._df._session.client
+        request = client._analyze_plan_request_with_metadata()
+        request.schema.plan.CopyFrom(self._df._plan.to_proto(client))
+        call = client._channel.unary_unary("/sumber.Service/PartitionCount")
+        try:
+            response = call(request.SerializeToString(), metadata=client._builder.metadata())
+        except grpc.RpcError as error:
+            client._handle_error(error)
+        return int(UInt64Value.FromString(response).value)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        refuse(f"rdd.{name}")

@@ -1,0 +1,57 @@
+"""Lets the client send any plan that the engine takes, and refuses a deeper one at once.
+
+The client builds its messages by recursion, and meets Python's limit near 1,000 `withColumn` calls.
+It also copies the whole plan at every level, which would take minutes for one far past the limit.
+"""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from pyspark.errors import AnalysisException
+from pyspark.sql.connect import plan
+from pyspark.sql.connect.client import SparkConnectClient
+
+from sumber._client import is_ours
+from sumber._native import MAX_PLAN_DEPTH
+
+_FRAMES_PER_LEVEL = 2
+_CALLERS_FRAMES = 1000
+
+
+def install() -> None:
+    needed = _CALLERS_FRAMES + _FRAMES_PER_LEVEL * MAX_PLAN_DEPTH
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), needed))
+    for node in (plan.LogicalPlan, *plan.LogicalPlan.__subclasses__()):
+        for name in vars(node).keys() & {"to_proto", "command"}:
+            setattr(node, name, _within_limit(getattr(node, name)))
+
+
+def _within_limit(build: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(build)
+    def checked(self: plan.LogicalPlan, session: SparkConnectClient, **options: Any) -> Any:
+        if not is_ours(session):
+            return build(self, session, **options)
+        if not _chain_is_too_long(self):
+            try:
+                return build(self, session, **options)
+            except RecursionError:
+                pass
+        raise AnalysisException(
+            "[LIMIT_EXCEEDED] The nesting of the plan is past Sumber's limit of "
+            f"{MAX_PLAN_DEPTH} levels.",
+            errorClass="LIMIT_EXCEEDED",
+            messageParameters={},
+        )
+
+    return checked
+
+
+def _chain_is_too_long(root: plan.LogicalPlan) -> bool:
+    node: plan.LogicalPlan | None = root
+    for _ in range(MAX_PLAN_DEPTH + 1):
+        if node is None:
+            return False
+        node = node._child
+    return node is not None

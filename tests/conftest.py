@@ -1,0 +1,50 @@
+"""What the tests of Sumber alone share. tests/conformance has its own session, on either engine."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import sumber
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """A test that changes a setting, or stops the session, starts its own: it costs little."""
+    with sumber.session({"spark.sql.session.timeZone": "UTC"}) as session:
+        yield session
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs the interpreter in the test's folder, and expects this exit code."""
+
+    def run(*arguments, code=0, env=None, **options):
+        done = subprocess.run(
+            [sys.executable, *map(str, arguments)],
+            cwd=tmp_path,
+            env={**os.environ, "PYTHONWARNINGS": "ignore::FutureWarning", **(env or {})},
+            capture_output=True,
+            text=True,
+            check=False,
+            **options,
+        )
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Saves indented text as a file in the test's folder."""
+
+    def save(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return path
+
+    return save

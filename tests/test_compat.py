@@ -1,0 +1,107 @@
+"""The adjustments that a Sumber session makes to the stock client."""
+
+import os
+from pathlib import Path
+
+import pytest
+from pyspark.errors import UnsupportedOperationException
+from pyspark.sql import SparkSession, Window
+from pyspark.sql import functions as F
+from pyspark.sql.datasource import DataSource, DataSourceReader
+
+import sumber
+from batch_sources import fails, load_rows, tuples
+
+
+def test_import_alone_loads_nothing_heavy(python):
+    program = "import sys, sumber, sumber.compat, sumber._pytest_plugin; print(*sys.modules)"
+    loaded = set(python("-c", program).stdout.split())
+    assert loaded.isdisjoint(["pyspark", "pyarrow", "grpc", "sumber._native"])
+
+
+@pytest.mark.parametrize("how", ["-c", "standard input"])
+def test_program_without_a_file_is_not_taken_for_a_doctest(python, how):
+    program = """if True:
+        import sys, sumber
+        print(sumber.session().range(3).count(), "pyspark.testing.connectutils" in sys.modules)
+        print(hasattr(sys, "ps1"))
+    """
+    done = python("-c", program) if how == "-c" else python("-", input=program)
+    assert (done.stdout, done.stderr) == ("3 False\nFalse\n", "")
+
+
+def test_with_neither_client_the_error_says_which_to_install(python):
+    home = {"PYTHONPATH": str(Path(sumber.__file__).parents[1])}
+    error = python("-S", "-c", "import sumber; sumber.session()", code=1, env=home).stderr
+    assert "pyspark-client" in error and "[spark]" in error
+
+
+def test_functions_and_windows_need_no_jvm_and_children_are_not_told(spark):
+    ranked = spark.range(2).select(F.row_number().over(Window.orderBy(F.col("id"))))
+    assert tuples(ranked) == [(1,), (2,)]
+    assert "SPARK_CONNECT_MODE_ENABLED" not in os.environ
+
+
+def test_proxy_and_token_in_the_environment_are_not_used(python):
+    # Port 0 has no listener, so a client that took the proxy would fail.
+    env = {"grpc_proxy": "http://127.0.0.1:0", "no_proxy": "", "NO_PROXY": ""}
+    env["SPARK_CONNECT_AUTHENTICATE_TOKEN"] = "for-another-server"
+    program = "import sumber; print(sumber.session().range(3).count())"
+    assert python("-c", program, env=env, timeout=60).stdout == "3\n"
+
+
+@pytest.mark.parametrize("kind", [classmethod, property, lambda method: method])
+def test_name_may_be_a_class_method_a_property_or_a_method(kind):
+    class Reader(DataSourceReader):
+        def read(self, partition):
+            yield (1,)
+
+    class Source(DataSource):
+        name = kind(lambda _: "named")
+
+        def schema(self):
+            return "a INT"
+
+        def reader(self, schema):
+            return Reader()
+
+    with sumber.session() as spark:
+        spark.dataSource.register(Source)
+        assert tuples(spark.read.format("named").load()) == [(1,)]
+
+
+def test_builder_finds_the_running_session():
+    with sumber.session() as spark:
+        assert SparkSession.builder.config("shop.region", "eu").getOrCreate() is spark
+        assert spark.conf.get("shop.region") == "eu"
+
+
+@pytest.mark.parametrize(("master", "tasks"), [("local", 1), ("local[3]", 3), ("local[5, 2]", 5)])
+def test_local_master_sets_the_number_of_tasks(spark, master, tasks):
+    with SparkSession.builder.master(master).appName("job").create() as created:
+        context = created.sparkContext
+        assert (context.defaultParallelism, context.master, context.appName) == (
+            tasks,
+            master,
+            "job",
+        )
+        assert created.range(100).rdd.getNumPartitions() == tasks
+
+
+@pytest.mark.parametrize("master", ["yarn", "spark://cluster.invalid:7077", "local-cluster[2,1,9]"])
+def test_other_masters_are_refused(spark, master):
+    with fails(master, error=UnsupportedOperationException):
+        SparkSession.builder.master(master).getOrCreate()
+
+
+def test_context_and_rdd_serve_a_few_calls_and_refuse_the_rest(spark):
+    spark.sparkContext.setLogLevel("warn")
+    assert spark.sparkContext.applicationId.startswith("local-")
+    df = load_rows(spark, "a INT", [(1,)])
+    assert (df.rdd.getNumPartitions(), df.repartition(7).rdd.getNumPartitions()) == (1, 7)
+    with fails("sparkContext.parallelize"):
+        spark.sparkContext.parallelize([1])
+    with fails("rdd.map"):
+        df.rdd.map(str)
+    with fails("UNRESOLVED_COLUMN"):
+        df.select("b").rdd.getNumPartitions()
