@@ -87,7 +87,7 @@ def _deliver(df: DataFrame, args: argparse.Namespace) -> None:
         tree = df.schema.treeString()
         rows = _ROWS_SHOWN if args.limit is None else args.limit
         table = cast(Any, df)._show_string(rows, truncate=False)
-    print(tree, table, sep="\n", end="")
+    print(tree, table.rstrip("\n"), sep="\n")
 
 
 @contextlib.contextmanager
