@@ -14,6 +14,7 @@ pub mod number;
 mod printer;
 mod record;
 pub mod show;
+mod variant;
 mod zone;
 
 pub use record::Malformed;

@@ -12,6 +12,7 @@ use sumber::{DataType, Error, Result};
 
 use crate::datetime::{write_date, write_time, write_timestamp};
 use crate::number::{write_decimal, write_f32, write_f64};
+use crate::variant::Variant;
 use crate::{Zone, interval};
 
 /// Appends the value in a row of one array.
@@ -115,6 +116,12 @@ fn value_printer<'a>(
             Box::new(move |out, row| {
                 write_joined(out, ['{', '}'], parts.iter(), |out, part| part(out, row));
             })
+        }
+        DataType::Variant => {
+            let json =
+                |row| Variant::at(array, row).map(|value| value.to_json(&Zone::UTC)).transpose();
+            let texts = (0..array.len()).map(json).collect::<Result<Vec<_>>>()?;
+            Box::new(move |out, row| out.extend(texts[row].as_deref()))
         }
         DataType::UserDefined(ref user) => value_printer(array, &user.sql_type, style, zone)?,
         _ => return Err(Error::unsupported(format_args!("the text of a {data_type} value"))),

@@ -7,6 +7,7 @@ use sumber::{Comparison, DataType, Value};
 use sumber_text::Zone;
 use sumber_text::cast::{CastMode, may_give_null};
 
+use super::named_moment::named_moment;
 use super::{Expr, Function, Op};
 
 impl Expr {
@@ -42,6 +43,9 @@ impl Expr {
     pub fn cast(self, to: &DataType, mode: CastMode, zone: &Zone) -> Self {
         if self.data_type() == to {
             return self;
+        }
+        if let Some(moment) = named_moment(&self, to, zone) {
+            return moment;
         }
         let nullable =
             self.nullable() || mode == CastMode::Try || may_give_null(self.data_type(), to);

@@ -5,6 +5,7 @@ mod build;
 mod display;
 mod evaluate;
 mod function;
+mod named_moment;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

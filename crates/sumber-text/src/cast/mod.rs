@@ -5,6 +5,7 @@
 
 mod failure;
 mod from_text;
+mod from_variant;
 mod nested;
 mod numbers;
 mod rules;
@@ -41,6 +42,7 @@ pub fn cast(
     let converted = match (from, to) {
         _ if from == to => return Ok(Arc::clone(array)),
         (DataType::Null, _) => return Ok(new_null_array(&to.to_arrow(), array.len())),
+        (DataType::Variant, _) => return from_variant::cast(array, to, mode, zone),
         (_, DataType::String) => return to_text(array, from, zone),
         (DataType::String, DataType::Binary) => {
             return Ok(Arc::new(BinaryArray::from(array.as_string::<i32>().clone())));

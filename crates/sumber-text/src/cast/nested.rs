@@ -81,3 +81,32 @@ fn visible(
     let positions = UInt32Array::from(spans.flatten().collect::<Vec<_>>());
     Ok((offsets, take(values, &positions, None)?))
 }
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::StringArray;
+    use arrow::datatypes::DataType as Arrow;
+
+    use super::*;
+    use crate::show::cells;
+
+    #[test]
+    fn values_that_no_row_shows_do_not_fail() {
+        let texts: ArrayRef = Arc::new(StringArray::from(vec!["before", "1", "hidden", "2"]));
+        let nulls = Some(NullBuffer::from(vec![true, true, false, true]));
+        let field = DataType::element_field(Arrow::Utf8);
+        let offsets = OffsetBuffer::from_lengths([1; 4]);
+        let list = ListArray::new(field.clone(), offsets, texts.clone(), nulls.clone());
+        let record = StructArray::new(vec![field].into(), vec![texts], nulls);
+        let cases: [(ArrayRef, _, _, _); 2] = [
+            (Arc::new(list), "array<string>", "array<int>", ["[1]", "NULL", "[2]"]),
+            (Arc::new(record), "struct<element:string>", "struct<n:int>", ["{1}", "NULL", "{2}"]),
+        ];
+        for (array, from, to, expected) in cases {
+            let (from, to) = (from.parse().unwrap(), to.parse().unwrap());
+            let run = |array| cast(&array, &from, &to, CastMode::Ansi, &Zone::UTC);
+            assert_eq!(cells(&run(array.slice(1, 3)).unwrap(), &to, &Zone::UTC).unwrap(), expected);
+            assert_eq!(run(array).unwrap_err().condition(), "CAST_INVALID_INPUT");
+        }
+    }
+}
