@@ -17,23 +17,13 @@ use crate::loads::Loads;
 use crate::resolver::Resolver;
 use crate::{Conf, Frame};
 
-/// The formats that Spark has built in, whose names no connector may take.
-const RESERVED_FORMATS: [&str; 15] = [
-    "avro",
-    "binaryfile",
-    "console",
-    "csv",
-    "jdbc",
-    "json",
-    "kafka",
-    "memory",
-    "noop",
-    "orc",
-    "parquet",
-    "rate",
-    "socket",
-    "text",
-    "xml",
+/// The formats that Spark has built in, whose names no connector may take. `memory` is not among
+/// them: Spark knows it only as the sink of a stream.
+#[rustfmt::skip]
+const RESERVED_FORMATS: [&str; 20] = [
+    "avro", "binaryfile", "console", "csv", "hive", "image", "jdbc", "json", "kafka", "libsvm",
+    "noop", "orc", "parquet", "rate", "rate-micro-batch", "socket", "state-metadata", "statestore",
+    "text", "xml",
 ];
 
 /// The entry point for queries. Clones share everything.
