@@ -19,11 +19,15 @@
 //! are for the resolver and the SQL parser, and users cannot call them.
 
 mod arithmetic;
+mod arrays;
 mod call;
 mod conditionals;
 mod datetime;
+mod json;
+mod lambdas;
 mod like;
 mod longs;
+mod maps;
 mod math;
 mod predicates;
 mod random;
@@ -49,14 +53,18 @@ pub(crate) type Family = &'static [(&'static str, Rule)];
 #[rustfmt::skip]
 const FAMILIES: &[Family] = &[
     // One line per family, in alphabetical order.
+    arithmetic::FUNCTIONS,
+    arrays::FUNCTIONS,
     conditionals::FUNCTIONS,
+    datetime::FUNCTIONS,
+    json::FUNCTIONS,
+    lambdas::FUNCTIONS,
     like::FUNCTIONS,
+    maps::FUNCTIONS,
+    math::FUNCTIONS,
     predicates::FUNCTIONS,
     random::FUNCTIONS,
     structs::FUNCTIONS,
-    arithmetic::FUNCTIONS,
-    datetime::FUNCTIONS,
-    math::FUNCTIONS,
 ];
 
 static RULES: LazyLock<HashMap<&str, Rule>> =

@@ -278,3 +278,28 @@ impl<'a> Converter<'a> {
         days.and_then(Result::ok).map(|days| column.push(days)).is_some()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sumber::Options;
+
+    use super::*;
+    use crate::{Zone, show};
+
+    #[test]
+    fn a_dropped_record_leaves_nothing_behind_in_any_batch() {
+        let schema: Schema =
+            "a array<map<string,struct<s:string,f:boolean>>>, n int".parse().unwrap();
+        let options = Options::from_iter([("mode", "DROPMALFORMED")]);
+        let options = ReadOptions::new(&options, &Zone::UTC).unwrap();
+        let mut decoder = Decoder::for_rows(&schema, &options, true).unwrap();
+        for _ in 0..2 {
+            decoder.push(r#"{"a": [{"k": {"s": "lost", "f": true}}], "n": "x"}"#).unwrap();
+            decoder.push(r#"{"a": [{"k": {"s": "lost"}, "l": 1}], "n": 1}"#).unwrap();
+            decoder.push(r#"{"a": [null, {"m": {"f": false}}], "n": 2}"#).unwrap();
+            let rows = decoder.finish().unwrap();
+            let shown = show::cells(&rows, &DataType::Struct(schema.clone()), &Zone::UTC).unwrap();
+            assert_eq!(shown, ["{[NULL, {m -> {NULL, false}}], 2}"]);
+        }
+    }
+}
