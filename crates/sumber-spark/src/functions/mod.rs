@@ -23,6 +23,7 @@ mod arrays;
 mod call;
 mod conditionals;
 mod datetime;
+mod hashes;
 mod json;
 mod lambdas;
 mod like;
@@ -31,6 +32,8 @@ mod maps;
 mod math;
 mod predicates;
 mod random;
+mod regex;
+mod strings;
 mod structs;
 
 use std::collections::HashMap;
@@ -57,6 +60,7 @@ const FAMILIES: &[Family] = &[
     arrays::FUNCTIONS,
     conditionals::FUNCTIONS,
     datetime::FUNCTIONS,
+    hashes::FUNCTIONS,
     json::FUNCTIONS,
     lambdas::FUNCTIONS,
     like::FUNCTIONS,
@@ -64,6 +68,8 @@ const FAMILIES: &[Family] = &[
     math::FUNCTIONS,
     predicates::FUNCTIONS,
     random::FUNCTIONS,
+    regex::FUNCTIONS,
+    strings::FUNCTIONS,
     structs::FUNCTIONS,
 ];
 

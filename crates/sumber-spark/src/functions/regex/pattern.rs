@@ -1,0 +1,181 @@
+//! A compiled pattern, which finds matches where Java's `Matcher` does.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use fancy_regex::{Captures, Regex, RegexBuilder};
+use parking_lot::Mutex;
+use sumber::{Error, ErrorClass, Result};
+
+use super::translate::{Fault, LINE_ENDS, Translation, translate};
+
+/// How often one search may backtrack. Only look-arounds, back-references and the like do.
+const MAX_BACKTRACKS: usize = 10_000_000;
+
+/// How many patterns one call keeps, when they differ from row to row.
+const KEPT_PATTERNS: usize = 256;
+
+pub(super) struct Pattern {
+    pub source: String,
+    /// The numbers of the named groups.
+    pub names: Vec<(String, usize)>,
+    exact: Regex,
+    /// For text without a final line break, before which `$` would also match. This form needs no
+    /// look-ahead, and so usually runs in linear time.
+    unterminated: Option<Regex>,
+}
+
+impl Pattern {
+    fn compile(source: &str, function: &str) -> Result<Self> {
+        let refusal = |fault| match fault {
+            Fault::Invalid(why) => {
+                let message =
+                    format!("The pattern '{source}' given to `{function}` is invalid: {why}.");
+                Error::new(ErrorClass::Runtime, "INVALID_PARAMETER_VALUE.PATTERN", message)
+            }
+            Fault::Unsupported(what) => {
+                Error::unsupported(format_args!("{what}, in the pattern '{source}'"))
+            }
+        };
+        let build = |text: &str| {
+            let built = RegexBuilder::new(text).backtrack_limit(MAX_BACKTRACKS).build();
+            built.map_err(|cause| {
+                Error::unsupported(format_args!("the pattern '{source}' ({cause})"))
+            })
+        };
+        let Translation { text: exact, names } = translate(source, true).map_err(refusal)?;
+        let short = translate(source, false).map_err(refusal)?.text;
+        let unterminated = (short != exact).then(|| build(&short)).transpose()?;
+        Ok(Self { source: source.into(), names, exact: build(&exact)?, unterminated })
+    }
+
+    fn regex(&self, text: &str) -> &Regex {
+        self.unterminated.as_ref().filter(|_| !text.ends_with(LINE_ENDS)).unwrap_or(&self.exact)
+    }
+
+    fn gave_up(&self) -> Error {
+        let what = format!("Matching the pattern '{}'", self.source);
+        Error::past_limit(what, format_args!("{MAX_BACKTRACKS} backtracking steps"))
+    }
+
+    /// How many groups there are, without the whole match.
+    pub fn group_count(&self) -> usize {
+        self.exact.captures_len() - 1
+    }
+
+    pub fn is_match(&self, text: &str) -> Result<bool> {
+        self.regex(text).is_match(text).map_err(|_| self.gave_up())
+    }
+
+    /// Unlike Rust, Java also finds an empty match right after another match.
+    fn search<T>(
+        &self,
+        text: &str,
+        mut find: impl FnMut(usize) -> fancy_regex::Result<Option<(Range<usize>, T)>>,
+    ) -> impl Iterator<Item = Result<(Range<usize>, T)>> {
+        let mut from = Some(0);
+        std::iter::from_fn(move || {
+            let found = find(from.take()?).map_err(|_| self.gave_up()).transpose()?;
+            from = match &found {
+                Ok((span, _)) if span.is_empty() => {
+                    text[span.end..].chars().next().map(|c| span.end + c.len_utf8())
+                }
+                Ok((span, _)) => Some(span.end),
+                Err(_) => None,
+            };
+            Some(found)
+        })
+    }
+
+    pub fn matches(&self, text: &str) -> impl Iterator<Item = Result<Range<usize>>> {
+        let regex = self.regex(text);
+        let find =
+            move |from| Ok(regex.find_from_pos(text, from)?.map(|found| (found.range(), ())));
+        self.search(text, find).map(|found| Ok(found?.0))
+    }
+
+    pub fn captures<'t>(
+        &self,
+        text: &'t str,
+    ) -> impl Iterator<Item = Result<(Range<usize>, Captures<'t, str>)>> {
+        let regex = self.regex(text);
+        self.search(text, move |from| {
+            Ok(regex
+                .captures_from_pos(text, from)?
+                .and_then(|groups| Some((groups.get(0)?.range(), groups))))
+        })
+    }
+
+    /// One group of each match, which is empty if it took no part.
+    pub fn groups<'t>(&self, text: &'t str, index: i32) -> impl Iterator<Item = Result<&'t str>> {
+        self.captures(text).map(move |found| {
+            let (groups, count) = (found?.1, self.group_count());
+            let index =
+                usize::try_from(index).ok().filter(|index| *index <= count).ok_or_else(|| {
+                    let message =
+                        format!("Expects group index between 0 and {count}, but got {index}.");
+                    Error::new(
+                        ErrorClass::Runtime,
+                        "INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX",
+                        message,
+                    )
+                })?;
+            Ok(groups.get(index).map_or("", |group| group.as_str()))
+        })
+    }
+
+    /// At most `limit` parts, the last of which is the rest.
+    pub fn split<'t>(&self, text: &'t str, limit: usize) -> Result<Vec<&'t str>> {
+        let (mut parts, mut start) = (Vec::new(), 0);
+        for found in self.matches(text) {
+            let found = found?;
+            // Splitting on nothing gives the characters, with no empty part after them.
+            if parts.len() + 1 >= limit || (self.source.is_empty() && found.end == text.len()) {
+                break;
+            }
+            if found.end > 0 {
+                parts.push(&text[start..found.start]);
+                start = found.end;
+            }
+        }
+        parts.push(&text[start..]);
+        Ok(parts)
+    }
+}
+
+/// The patterns of one call of a function. Each is compiled when a row first needs it.
+pub(super) struct Patterns {
+    function: String,
+    compiled: Mutex<HashMap<String, Arc<Pattern>>>,
+}
+
+impl Patterns {
+    pub fn new(function: &str) -> Self {
+        Self { function: function.into(), compiled: Mutex::default() }
+    }
+
+    /// Compiles the patterns of one batch, and takes no lock while the pattern stays the same.
+    pub fn compiler(&self) -> impl FnMut(&str) -> Result<Arc<Pattern>> {
+        let mut last: Option<Arc<Pattern>> = None;
+        move |source| {
+            let pattern = match last.take().filter(|last| last.source == source) {
+                Some(same) => same,
+                None => self.get(source)?,
+            };
+            Ok(Arc::clone(last.insert(pattern)))
+        }
+    }
+
+    fn get(&self, source: &str) -> Result<Arc<Pattern>> {
+        if let Some(known) = self.compiled.lock().get(source) {
+            return Ok(Arc::clone(known));
+        }
+        let pattern = Arc::new(Pattern::compile(source, &self.function)?);
+        let mut compiled = self.compiled.lock();
+        if compiled.len() < KEPT_PATTERNS {
+            compiled.insert(source.into(), Arc::clone(&pattern));
+        }
+        Ok(pattern)
+    }
+}
