@@ -46,10 +46,13 @@ pub(crate) fn lower(words: &[String]) -> Result<Expression> {
         [text, first, last] => (between(text, first, last), "INVALID_INTERVAL_FORMAT"),
         _ => (sum(words), "INVALID_INTERVAL_FORMAT"),
     };
+    if value.is_some_and(|(_, first, last)| first <= Month && last > Month) {
+        let message = "An interval cannot mix years or months with smaller units.";
+        return Err(parse_error("_LEGACY_ERROR_TEMP_0029", message));
+    }
     value.and_then(|(amount, first, last)| literal(amount, first, last)).ok_or_else(|| {
         let message = format!(
-            "`{}` is not an interval. Write whole amounts, as in INTERVAL 1 DAY 2 HOURS, and do \
-             not mix years or months with smaller units.",
+            "`{}` is not an interval. Write whole amounts, as in INTERVAL 1 DAY 2 HOURS.",
             words.join(" ")
         );
         parse_error(condition, message)
@@ -59,10 +62,9 @@ pub(crate) fn lower(words: &[String]) -> Result<Expression> {
 type Interval = (i128, IntervalField, IntervalField);
 
 fn literal(amount: i128, first: IntervalField, last: IntervalField) -> Option<Expression> {
-    let value = match (first <= Month, last <= Month) {
-        (true, true) => LiteralType::YearMonthInterval(amount.try_into().ok()?),
-        (false, false) => LiteralType::DayTimeInterval(amount.try_into().ok()?),
-        _ => return None,
+    let value = match first {
+        Year | Month => LiteralType::YearMonthInterval(amount.try_into().ok()?),
+        _ => LiteralType::DayTimeInterval(amount.try_into().ok()?),
     };
     let mut type_name = format!("INTERVAL {}", first.name());
     if last != first {

@@ -31,6 +31,7 @@
 //! | `SELECT` with `GROUP BY` or `HAVING` | `Aggregate` whose `aggregate_expressions` is the whole select list, marked by an unspecified `group_type` |
 //! | any other `SELECT` | `Project`, without input if there is no `FROM`. It may hold aggregates |
 //! | `HAVING` | `Filter` over that `Aggregate` |
+//! | `QUALIFY` | a last item `$qualifies` of the select list, a `Filter` on it, and a `Drop` of it |
 //! | `DISTINCT` | `Deduplicate` with `all_columns_as_keys` |
 //! | an ordinal | an integer literal in `Sort` or in `grouping_expressions` |
 //! | `GROUP BY ALL`, `ORDER BY ALL` | `$all()` |

@@ -21,6 +21,9 @@ use crate::nesting::{MAX_NESTING, too_deep};
 use crate::syntax::{Syntax, identifier, name_parts, parse_error, syntax_error};
 use crate::window::sort_order;
 
+/// `QUALIFY`'s condition is computed as a last column, where it sees windows and aliases.
+const QUALIFIES: &str = "$qualifies";
+
 impl Lowering<'_> {
     pub fn query(&mut self, query: Query) -> Result<Relation> {
         let Query {
@@ -155,7 +158,10 @@ impl Lowering<'_> {
             (into.is_some(), "SELECT INTO"),
             (prewhere.is_some(), "PREWHERE"),
             (!connect_by.is_empty(), "CONNECT BY"),
-            (qualify.is_some(), "QUALIFY"),
+            (
+                qualify.is_some() && matches!(group_by, GroupByExpr::All(_)),
+                "QUALIFY with GROUP BY ALL",
+            ),
             (value_table_mode.is_some(), "SELECT AS"),
             (flavor != SelectFlavor::Standard, "FROM before SELECT"),
         ])?;
@@ -165,9 +171,15 @@ impl Lowering<'_> {
         if let Some(condition) = selection {
             input = Some(self.filter(input.unwrap_or_else(one_row), condition)?);
         }
-        let items =
+        let mut items: Vec<_> =
             projection.into_iter().map(|item| self.select_item(item)).collect::<Result<_>>()?;
-        let mut plan = self.project(input, items, group_by, having)?;
+        let mut plan = match qualify {
+            None => self.project(input, items, group_by, having)?,
+            Some(condition) => {
+                items.push(messages::alias(self.expression(condition)?, vec![QUALIFIES.into()]));
+                qualifying(self.project(input, items, group_by, having)?)
+            }
+        };
         if distinct == Some(Distinct::Distinct) {
             plan = deduplicate(plan);
         }
@@ -339,6 +351,16 @@ impl Lowering<'_> {
 /// What a `SELECT` without `FROM` reads.
 pub(crate) fn one_row() -> Relation {
     relation(RelType::Project(Box::default()))
+}
+
+fn qualifying(input: Relation) -> Relation {
+    let condition = Some(messages::attribute(&[QUALIFIES.into()]));
+    let input = child(relation(RelType::Filter(Box::new(proto::Filter {
+        input: child(input),
+        condition,
+    }))));
+    let drop = proto::Drop { input, columns: Vec::new(), column_names: vec![QUALIFIES.into()] };
+    relation(RelType::Drop(Box::new(drop)))
 }
 
 fn deduplicate(input: Relation) -> Relation {

@@ -29,7 +29,7 @@ impl Syntax {
             return Err(parse_error("PARSE_EMPTY_STATEMENT", "The SQL text is empty."));
         }
         nesting::check(&tokens)?;
-        Ok(Self(parser(bracket_values(tokens))))
+        Ok(Self(parser(bracket_values(select_values(tokens)))))
     }
 
     /// Applies one of sqlparser's rules.
@@ -124,13 +124,30 @@ fn parser(tokens: Vec<TokenWithSpan>) -> Parser<'static> {
     Parser::new(&Spark).with_recursion_limit(limit).with_tokens_with_locations(tokens)
 }
 
+/// Rewrites the query `VALUES (1)` as `SELECT * FROM VALUES (1)`, where it may have an alias.
+fn select_values(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut rewritten = Vec::<TokenWithSpan>::with_capacity(tokens.len());
+    let mut tokens = tokens.into_iter().peekable();
+    while let Some(token) = tokens.next() {
+        if is_word(&token.token, "VALUES")
+            && rewritten.last().is_none_or(|before| *before == Token::LParen)
+            && tokens.peek().is_some_and(|after| *after == Token::LParen)
+        {
+            let select = [Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")];
+            rewritten.extend(select.map(TokenWithSpan::wrap));
+        }
+        rewritten.push(token);
+    }
+    rewritten
+}
+
 /// Rewrites `FROM VALUES 1, 2` as `FROM VALUES (1), (2)`, which is all that sqlparser reads.
 fn bracket_values(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let starts_bare_rows = |at: usize| {
         let before = at.checked_sub(1).map(|before| &tokens[before].token);
         let after = tokens.get(at + 1).map(|after| &after.token);
         is_word(&tokens[at].token, "VALUES")
-            && before.is_none_or(|token| is_word(token, "FROM") || is_word(token, "JOIN"))
+            && before.is_some_and(|token| is_word(token, "FROM") || is_word(token, "JOIN"))
             && after.is_some_and(|token| match token {
                 Token::Word(word) => {
                     matches!(

@@ -52,7 +52,12 @@ fn check(cases: &[(&str, &str)]) {
 fn statement(text: &str) -> Result<Statement> {
     let text = text.to_owned();
     let parse = move || parse_statement(&text, &Parameters::default());
-    std::thread::Builder::new().stack_size(sumber::driver::STACK_SIZE).spawn(parse).unwrap().join().unwrap()
+    std::thread::Builder::new()
+        .stack_size(sumber::driver::STACK_SIZE)
+        .spawn(parse)
+        .unwrap()
+        .join()
+        .unwrap()
 }
 
 #[test]
