@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use sumber::erased::Provider;
 
-pub use files::local_path;
+pub use files::{local_path, partition_folder};
 pub use stream::MemoryTable;
 
 /// Every built-in connector.

@@ -25,4 +25,5 @@ pub(crate) use input::{InputFile, InputFiles};
 pub(crate) use lines::{LineFormat, Lines};
 pub use location::resolve as local_path;
 pub(crate) use output::{OutputFile, TextOutput};
+pub use partition_path::partition_folder;
 pub(crate) use source::provider;

@@ -8,6 +8,15 @@ use sumber_text::Zone;
 /// Stands for a null, and for an empty string.
 pub(super) const NO_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
+/// The name of the folder that holds the rows with this value, as text, in a partition column.
+pub fn partition_folder(column: &str, value: Option<&str>) -> String {
+    let mut folder = String::new();
+    escape(&mut folder, column);
+    folder.push('=');
+    escape(&mut folder, value.filter(|value| !value.is_empty()).unwrap_or(NO_VALUE));
+    folder
+}
+
 /// Appends `text` in a form that is safe inside one folder name.
 pub(super) fn escape(folder: &mut String, text: &str) {
     for character in text.chars() {

@@ -1,44 +1,124 @@
 //! Views and tables, by name.
+//!
+//! Temporary views belong to a session. Tables are defined in the warehouse folder, where every
+//! session finds them.
 
+mod assign;
+mod caches;
+mod calls;
+mod directory;
+mod listing;
+mod names;
+mod statements;
+mod tables;
 mod views;
+mod warehouse;
+mod writing;
 
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use arrow::array::BooleanArray;
-use sumber::{Context, DataType, Error, Field, Options, Result};
-use sumber_proto::catalog::CatType;
+use arrow::array::new_empty_array;
+use parking_lot::Mutex;
+use sumber::driver::{Connection, Table};
+use sumber::erased::SaveMode;
+use sumber::{Context, Error, Options, Result, Schema};
+use sumber_proto::CreateDataFrameViewCommand;
 use sumber_proto::write_operation::SaveTable;
-use sumber_proto::{CreateDataFrameViewCommand, Relation};
-use sumber_sql::Statement;
+use sumber_proto::write_operation::save_table::TableSaveMethod;
+use sumber_sql::parse_name;
 
-use self::views::{View, Views};
+use self::assign::{Placement, readable};
+use self::caches::Caches;
+pub(crate) use self::calls::call;
+use self::names::{CATALOG, Name, table_not_found};
+pub(crate) use self::statements::run;
+pub(crate) use self::tables::Outline;
+use self::tables::{Tables, is_file_format};
+pub(crate) use self::views::Trail;
+use self::views::{View, Views, view_name};
+use self::warehouse::Definition;
+use self::writing::Insertion;
 use crate::Session;
 use crate::commands::Write;
-use crate::protocol::{required, variant_name};
+use crate::protocol::required;
 use crate::resolver::{Resolved, Resolver};
 
+/// The part of the catalog that belongs to one session.
 #[derive(Default)]
 pub(crate) struct Catalog {
     views: Views,
+    database: Mutex<Name>,
+    /// The options of the tables that this session defined with secrets, by the definition's file.
+    secrets: Mutex<HashMap<PathBuf, (Definition, Options)>>,
+    /// The plan ids of the `createTable` calls that have run.
+    creations: Mutex<HashSet<i64>>,
+    pub caches: Caches,
 }
 
-/// The rows of a view or a table.
+impl Catalog {
+    fn database(&self) -> Name {
+        self.database.lock().clone()
+    }
+
+    fn keep_secrets(&self, file: PathBuf, table: &Definition, options: &Options) {
+        let secrets = table.withheld.iter().filter_map(|key| Some((key, options.get(key)?)));
+        self.secrets.lock().insert(file, (table.clone(), secrets.collect()));
+    }
+
+    /// None go to a table that someone else has defined anew, perhaps for another host.
+    fn secrets(&self, file: &Path, table: &Definition) -> Options {
+        let secrets = self.secrets.lock();
+        let kept = secrets.get(file).filter(|(defined, _)| defined == table);
+        kept.map(|(_, options)| options.clone()).unwrap_or_default()
+    }
+}
+
+/// The rows of a view, of a table, or of files named as ``format.`path` ``.
 pub(crate) fn read(
     resolver: &mut Resolver,
-    name: &[String],
-    _: Options,
-    _: bool,
+    parts: &[String],
+    options: Options,
+    streaming: bool,
 ) -> Result<Resolved> {
-    let view = resolver.session.catalog().views.get(&name.join("."));
-    let missing = || {
-        Error::analysis(
-            "TABLE_OR_VIEW_NOT_FOUND",
-            format!("The table or view `{}` cannot be found.", name.join(".")),
-        )
+    let (session, cx) = (resolver.session, resolver.cx);
+    if let Some(view) = session.catalog().views.find(parts).filter(|view| resolver.trail.sees(view))
+    {
+        let query = view.read(resolver)?;
+        if streaming && !query.plan.is_streaming() {
+            let message =
+                format!("The temporary view `{}` is not a stream. Use spark.table.", view.name);
+            return Err(Error::analysis("_LEGACY_ERROR_TEMP_1008", message));
+        }
+        return Ok(Resolved::new(query).qualified(parts));
+    }
+    let tables = Tables {
+        database: resolver.trail.database(session.catalog()),
+        ..Tables::new(session, cx)?
     };
-    Ok(Resolved::new(view.ok_or_else(missing)?.read()).qualified(name))
+    let Some((name, table)) = tables.find(parts)? else {
+        return match parts {
+            [format, path] if is_file_format(format) => {
+                let source =
+                    session.connect(Some(format), Options::from_iter([("path", path)]), cx)?;
+                Ok(Resolved::of_table(source.load(None, cx)?, streaming))
+            }
+            _ => Err(table_not_found(parts)),
+        };
+    };
+    let rows = match tables.load(&name, &table, &options)? {
+        Some(loaded) => Resolved::of_table(loaded, streaming),
+        None if streaming => return Err(Error::unsupported("a table of files as a stream source")),
+        None => {
+            let schema = readable(&table.schema);
+            let columns = schema.iter().map(|field| new_empty_array(&field.data_type.to_arrow()));
+            Resolved::of_rows(&schema, columns.collect(), 0)?
+        }
+    };
+    Ok(rows.qualified(&[CATALOG, name.database.as_str(), name.table.as_str()].map(String::from)))
 }
 
+/// `createTempView` and `createOrReplaceTempView`.
 pub(crate) fn create_view(
     session: &Session,
     command: &CreateDataFrameViewCommand,
@@ -49,39 +129,67 @@ pub(crate) fn create_view(
         return Err(Error::unsupported("global temporary views"));
     }
     let input = required(input.as_ref(), "input relation")?;
-    let [name] = <[String; 1]>::try_from(sumber_sql::parse_name(name)?).map_err(|_| {
-        Error::analysis(
-            "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
-            format!("A temporary view cannot be named {name}."),
-        )
-    })?;
+    let name = view_name(&parse_name(name)?)?;
     // The frame's own cell holds the rows if it is persisted already; a second use would deadlock.
     let query = session.resolve(input, cx)?.query().clone();
     let cell = session.cell_of(input);
-    session.catalog().views.create(View { name, query: query.without_cache(&cell), cell }, *replace)
+    session.catalog().views.create(View::of_query(name, query.without_cache(&cell), cell), *replace)
 }
 
-/// A call of `spark.catalog`.
-pub(crate) fn call(resolver: &mut Resolver, call: &sumber_proto::Catalog) -> Result<Resolved> {
-    let answer = match required(call.cat_type.as_ref(), "catalog call")? {
-        CatType::DropTempView(view) => resolver.session.catalog().views.remove(&view.view_name),
-        other => {
-            return Err(Error::unsupported(format_args!(
-                "the catalog call {}",
-                variant_name(other)
-            )));
-        }
-    };
-    let schema = vec![Field::new("value", DataType::Boolean, false)].into();
-    Resolved::of_rows(&schema, vec![Arc::new(BooleanArray::from(vec![answer]))], 1)
-}
-
-/// A SQL command.
-pub(crate) fn run(_: &mut Resolver, command: Statement) -> Result<Relation> {
-    Err(Error::unsupported(format_args!("the statement {}", variant_name(&command))))
+/// Makes a loaded source a temporary view.
+pub(crate) fn create_source_view(
+    session: &Session,
+    name: &[String],
+    source: Table,
+    replace: bool,
+) -> Result<()> {
+    let query = Resolved::of_table(source, false).query();
+    session
+        .catalog()
+        .views
+        .create(View::of_query(view_name(name)?, query, Default::default()), replace)
 }
 
 /// `saveAsTable` and `insertInto`.
-pub(crate) fn save(_: &Session, _: &SaveTable, _: Write, _: &Context) -> Result<()> {
-    Err(Error::unsupported("writing to a table"))
+pub(crate) fn save(session: &Session, to: &SaveTable, write: Write, cx: &Context) -> Result<()> {
+    let Write { frame, format, options, request } = write;
+    let (tables, name, query) =
+        (Tables::new(session, cx)?, parse_name(&to.table_name)?, frame.query().clone());
+    if to.save_method() != TableSaveMethod::InsertInto {
+        let outline = Outline {
+            format: format.map(String::from),
+            options,
+            partition_by: request.partition_by,
+            comment: None,
+        };
+        return tables.save_as(&name, query, &outline, request.mode);
+    }
+    if !request.partition_by.is_empty() {
+        let message = "partitionBy() cannot be used with insertInto(): the table has its own partition columns.";
+        return Err(Error::analysis("PARTITION_BY_NOT_ALLOWED_WITH_INSERT_INTO", message));
+    }
+    let overwrite = request.mode == SaveMode::Overwrite;
+    tables.insert_into(
+        &name,
+        query,
+        Insertion {
+            overwrite,
+            placement: Placement::Position,
+            partition: Vec::new(),
+            options: &options,
+        },
+    )
+}
+
+/// Where `toTable` writes rows with these columns, and by which columns it partitions them. The
+/// table is created if it is missing.
+#[allow(dead_code, reason = "for streaming queries")]
+pub(crate) fn stream_into(
+    session: &Session,
+    name: &str,
+    outline: &Outline,
+    schema: &Schema,
+    cx: &Context,
+) -> Result<(Connection, Vec<String>)> {
+    Tables::new(session, cx)?.stream_into(&parse_name(name)?, outline, schema)
 }

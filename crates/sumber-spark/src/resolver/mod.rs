@@ -16,6 +16,7 @@ use sumber_text::Zone;
 pub(crate) use scope::{Attribute, Resolved};
 
 use crate::Session;
+use crate::catalog::Trail;
 use crate::functions::Environment;
 use crate::protocol::required;
 
@@ -28,6 +29,8 @@ pub(crate) struct Resolver<'a> {
     pub session: &'a Session,
     pub cx: &'a Context,
     pub environment: Environment,
+    /// The views whose SQL is being resolved.
+    pub trail: Trail,
     /// The common table expressions in reach, the innermost last.
     named: Vec<(String, Arc<Resolved>)>,
     /// The plans that subquery expressions refer to, by plan id.
@@ -45,12 +48,23 @@ impl<'a> Resolver<'a> {
             session,
             cx,
             environment: Environment { zone: Zone::parse(cx.settings().time_zone())? },
+            trail: Trail::default(),
             named: Vec::new(),
             subqueries: HashMap::new(),
             outer: Vec::new(),
             correlated: ColumnSet::new(),
             depth: 0,
         })
+    }
+
+    /// A resolver for the SQL of a view, which sees none of the names of the query that reads it.
+    pub fn inside_view(&self, trail: Trail) -> Result<Self> {
+        Ok(Self { trail, depth: self.depth, ..Self::new(self.session, self.cx)? })
+    }
+
+    /// Whether any common table expression, or frame given to `spark.sql`, is in reach.
+    pub fn has_named_relations(&self) -> bool {
+        !self.named.is_empty()
     }
 
     pub fn relation(&mut self, relation: &proto::Relation) -> Result<Arc<Resolved>> {
@@ -64,6 +78,7 @@ impl<'a> Resolver<'a> {
         // A view's operators count too, though they are in no message. One step makes a few.
         check_depth(resolved.plan.depth() / 8, "The depth of a query with its views")?;
         if let Some(cell) = id.and_then(|id| self.session.cache_cell(id)) {
+            self.session.catalog().caches.watch(&cell, &resolved.plan);
             resolved = resolved.cached(cell);
         }
         resolved.id = id;

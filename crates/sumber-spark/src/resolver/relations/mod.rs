@@ -30,7 +30,7 @@ impl Resolver<'_> {
             RelType::ChunkedCachedLocalRelation(chunked) => self.chunked_local(chunked),
             RelType::UnresolvedTableValuedFunction(function) => self.table_function(function),
             RelType::ShowString(show) => self.show(show),
-            RelType::Catalog(call) => crate::catalog::call(self, call),
+            RelType::Catalog(call) => crate::catalog::call(self, call, id),
             RelType::Sql(sql) => self.sql(sql),
             RelType::WithRelations(with) => self.with_relations(with, Self::relation_as_input),
             RelType::SubqueryAlias(alias) => self.alias(alias),

@@ -1,0 +1,220 @@
+//! The calls of `spark.catalog`. The client reads their results by position.
+
+use std::collections::BTreeMap;
+
+use sumber::types::same_name;
+use sumber::{Error, Field, Options, Result};
+use sumber_proto::catalog::CatType;
+use sumber_proto::{CreateExternalTable, CreateTable};
+use sumber_sql::parse_name;
+
+use super::directory::Summary;
+use super::listing::Listing;
+use super::names::{CATALOG, Name, matcher, table_not_found};
+use super::tables::{Outline, Tables};
+use crate::protocol::{required, type_from_proto, variant_name};
+use crate::resolver::{Resolved, Resolver};
+
+pub(crate) fn call(
+    resolver: &mut Resolver,
+    call: &sumber_proto::Catalog,
+    id: Option<i64>,
+) -> Result<Resolved> {
+    let tables = Tables::new(resolver.session, resolver.cx)?;
+    match required(call.cat_type.as_ref(), "catalog call")? {
+        CatType::CreateTable(CreateTable {
+            table_name,
+            path,
+            source,
+            description,
+            schema,
+            options,
+        }) => {
+            let outline = outline(source, path, options, description.clone());
+            create(resolver, &tables, table_name, &outline, schema, id)
+        }
+        CatType::CreateExternalTable(CreateExternalTable {
+            table_name,
+            path,
+            source,
+            schema,
+            options,
+        }) => {
+            create(resolver, &tables, table_name, &outline(source, path, options, None), schema, id)
+        }
+        other => answer(&tables, other)?.into_resolved(),
+    }
+}
+
+fn answer(tables: &Tables, call: &CatType) -> Result<Listing> {
+    Ok(match call {
+        CatType::CurrentCatalog(_) => Listing::of_text(CATALOG),
+        CatType::CurrentDatabase(_) => Listing::of_text(tables.database.as_str()),
+        CatType::ListCatalogs(list) => {
+            let names = Some(CATALOG).filter(|name| matcher(list.pattern.as_deref())(name));
+            Listing::default()
+                .text("name", names)
+                .optional_text("description", names.map(|_| None::<&str>))
+        }
+        CatType::ListDatabases(list) => {
+            databases(tables, &tables.databases(list.pattern.as_deref())?)
+        }
+        CatType::GetDatabase(get) => {
+            databases(tables, &[tables.require_database(&parse_name(&get.db_name)?)?])
+        }
+        CatType::DatabaseExists(get) => {
+            Listing::of_flag(tables.require_database(&parse_name(&get.db_name)?).is_ok())
+        }
+        CatType::ListTables(list) => {
+            let database = list.db_name.as_deref().map(parse_name).transpose()?;
+            summaries(&tables.list(database.as_deref(), list.pattern.as_deref())?)
+        }
+        CatType::ListViews(list) => {
+            let database = list.db_name.as_deref().map(parse_name).transpose()?;
+            let mut found = tables.list(database.as_deref(), list.pattern.as_deref())?;
+            found.retain(|each| each.database.is_none());
+            summaries(&found)
+        }
+        CatType::GetTable(get) => {
+            summaries(&[tables.summary(&qualified(&get.db_name, &get.table_name)?)?])
+        }
+        CatType::TableExists(get) => {
+            Listing::of_flag(tables.exists(&qualified(&get.db_name, &get.table_name)?)?)
+        }
+        CatType::ListColumns(list) => {
+            columns(&tables.summary(&qualified(&list.db_name, &list.table_name)?)?)
+        }
+        CatType::DropTempView(view) => {
+            Listing::of_flag(tables.catalog.views.remove(std::slice::from_ref(&view.view_name)))
+        }
+        CatType::IsCached(table) => {
+            let name = parse_name(&table.table_name)?;
+            tables.summary(&name)?;
+            Listing::of_flag(
+                tables.catalog.views.find(&name).is_some_and(|view| view.cell.is_enabled()),
+            )
+        }
+        other => change(tables, other).map(|()| Listing::default())?,
+    })
+}
+
+/// The calls that have no result.
+fn change(tables: &Tables, call: &CatType) -> Result<()> {
+    match call {
+        CatType::SetCurrentCatalog(set) if same_name(&set.catalog_name, CATALOG) => Ok(()),
+        CatType::SetCurrentCatalog(set) => Err(Error::analysis(
+            "CATALOG_NOT_FOUND",
+            format!("The catalog `{}` cannot be found.", set.catalog_name),
+        )),
+        CatType::SetCurrentDatabase(set) => tables.use_database(&parse_name(&set.db_name)?),
+        CatType::CreateDatabase(create) if create.properties.is_empty() => {
+            tables.create_database(&parse_name(&create.db_name)?, create.if_not_exists)
+        }
+        CatType::CreateDatabase(_) => Err(Error::unsupported("the properties of a database")),
+        CatType::DropDatabase(drop) => {
+            tables.drop_database(&parse_name(&drop.db_name)?, drop.if_exists, drop.cascade)
+        }
+        CatType::DropTable(drop) => {
+            tables.drop_named(&parse_name(&drop.table_name)?, drop.if_exists)
+        }
+        CatType::DropView(drop) => tables.drop_view(&parse_name(&drop.view_name)?, drop.if_exists),
+        CatType::RefreshTable(table) => tables.refresh(&parse_name(&table.table_name)?),
+        CatType::RecoverPartitions(table) => tables.refresh(&parse_name(&table.table_name)?),
+        CatType::CacheTable(table) => set_cached(tables, &table.table_name, true),
+        CatType::UncacheTable(table) => set_cached(tables, &table.table_name, false),
+        CatType::ClearCache(_) => {
+            tables.session.clear_cache();
+            tables.catalog.views.all().iter().for_each(|view| view.cell.set_enabled(false));
+            Ok(())
+        }
+        other => Err(Error::unsupported(format_args!("the catalog call {}", variant_name(other)))),
+    }
+}
+
+fn qualified(database: &Option<String>, table: &str) -> Result<Vec<String>> {
+    match database {
+        Some(database) => Ok(vec![database.clone(), table.into()]),
+        None => parse_name(table),
+    }
+}
+
+fn set_cached(tables: &Tables, name: &str, cached: bool) -> Result<()> {
+    let name = parse_name(name)?;
+    match tables.catalog.views.find(&name) {
+        Some(view) => view.cell.set_enabled(cached),
+        None if !tables.exists(&name)? => return Err(table_not_found(&name)),
+        None if cached => {
+            return Err(Error::unsupported("cacheTable of a table. Use spark.table(name).cache()"));
+        }
+        None => {}
+    }
+    Ok(())
+}
+
+fn outline(
+    format: &Option<String>,
+    path: &Option<String>,
+    options: &BTreeMap<String, String>,
+    comment: Option<String>,
+) -> Outline {
+    let mut options = Options::from_iter(options);
+    options.set_paths(path.as_slice());
+    Outline { format: format.clone(), options, partition_by: Vec::new(), comment }
+}
+
+/// The client runs this call, and sends it again with each query of the frame that it returns.
+fn create(
+    resolver: &mut Resolver,
+    tables: &Tables,
+    name: &str,
+    outline: &Outline,
+    schema: &Option<sumber_proto::DataType>,
+    call: Option<i64>,
+) -> Result<Resolved> {
+    let name = parse_name(name)?;
+    let schema =
+        schema.as_ref().map(|schema| type_from_proto(schema)?.into_schema()).transpose()?;
+    if call.is_none_or(|id| !tables.catalog.creations.lock().contains(&id)) {
+        tables.create(&name, outline, schema, false)?;
+        tables.catalog.creations.lock().extend(call);
+    }
+    super::read(resolver, &name, Options::new(), false)
+}
+
+pub(super) fn comment(column: &Field) -> Option<&str> {
+    column.metadata.get("comment")?.as_str()
+}
+
+fn databases(tables: &Tables, names: &[Name]) -> Listing {
+    let location = |name| format!("file:{}", tables.warehouse.database_folder(name).display());
+    Listing::default()
+        .text("name", names.iter().map(Name::as_str))
+        .text("catalog", names.iter().map(|_| CATALOG))
+        .text(
+            "description",
+            names.iter().map(|name| if name.is_default() { "default database" } else { "" }),
+        )
+        .text("locationUri", names.iter().map(location))
+}
+
+fn summaries(found: &[Summary]) -> Listing {
+    Listing::default()
+        .text("name", found.iter().map(|each| &each.name))
+        .optional_text("catalog", found.iter().map(|each| each.database.as_ref().map(|_| CATALOG)))
+        .short_lists("namespace", found.iter().map(|each| each.database.as_ref().map(Name::as_str)))
+        .optional_text("description", found.iter().map(|each| each.comment.as_ref()))
+        .text("tableType", found.iter().map(|each| each.kind))
+        .flags("isTemporary", found.iter().map(|each| each.database.is_none()))
+}
+
+fn columns(Summary { schema, partition_columns, .. }: &Summary) -> Listing {
+    let positions = 0..schema.len();
+    Listing::default()
+        .text("name", schema.iter().map(|field| &field.name))
+        .optional_text("description", schema.iter().map(comment))
+        .text("dataType", schema.iter().map(|field| field.data_type.simple_string()))
+        .flags("nullable", schema.iter().map(|field| field.nullable))
+        .flags("isPartition", positions.clone().map(|at| at + partition_columns >= schema.len()))
+        .flags("isBucket", positions.clone().map(|_| false))
+        .flags("isCluster", positions.map(|_| false))
+}

@@ -1,0 +1,161 @@
+//! Listing and dropping by name, where a temporary view hides a table; and databases.
+
+use sumber::{Error, Result, Schema};
+
+use super::names::{Name, TableName, database_not_found, matcher, quoted, table_not_found};
+use super::tables::Tables;
+use super::views::View;
+use super::warehouse::Definition;
+
+/// What can be shown of a table or a view. Its options are not among that.
+pub(super) struct Summary {
+    pub name: String,
+    /// A temporary view has none.
+    pub database: Option<Name>,
+    pub kind: &'static str,
+    pub comment: Option<String>,
+    pub schema: Schema,
+    /// How many of the last columns are partition columns.
+    pub partition_columns: usize,
+}
+
+impl From<View> for Summary {
+    fn from(View { name, schema, .. }: View) -> Self {
+        Self {
+            name,
+            database: None,
+            kind: "TEMPORARY",
+            comment: None,
+            schema,
+            partition_columns: 0,
+        }
+    }
+}
+
+impl From<(TableName, Definition)> for Summary {
+    fn from((name, table): (TableName, Definition)) -> Self {
+        Self {
+            name: name.table.as_str().into(),
+            database: Some(name.database),
+            kind: table.kind(),
+            comment: table.comment,
+            schema: table.schema,
+            partition_columns: table.partition_by.len(),
+        }
+    }
+}
+
+impl Tables<'_> {
+    pub fn exists(&self, parts: &[String]) -> Result<bool> {
+        Ok(self.catalog.views.find(parts).is_some() || self.find(parts)?.is_some())
+    }
+
+    pub fn summary(&self, parts: &[String]) -> Result<Summary> {
+        match self.catalog.views.find(parts) {
+            Some(view) => Ok(view.into()),
+            None => self.require(parts).map(Summary::from),
+        }
+    }
+
+    /// The tables of a database, and then the temporary views.
+    pub fn list(&self, database: Option<&[String]>, pattern: Option<&str>) -> Result<Vec<Summary>> {
+        let database = database.map_or(Ok(self.database.clone()), Name::of_database)?;
+        let (is_wanted, mut found) = (matcher(pattern), Vec::new());
+        for table in
+            self.warehouse.tables(&database)?.into_iter().filter(|table| is_wanted(table.as_str()))
+        {
+            let name = TableName { database: database.clone(), table };
+            found.extend(self.get(&name)?.map(|table| Summary::from((name, table))));
+        }
+        let views = self.catalog.views.all().into_iter().filter(|view| is_wanted(&view.name));
+        Ok(found.into_iter().chain(views.map(Summary::from)).collect())
+    }
+
+    /// Tables are listed afresh for each query, so only cached rows can be stale.
+    pub fn refresh(&self, parts: &[String]) -> Result<()> {
+        match self.catalog.views.find(parts) {
+            Some(view) => view.cell.clear(),
+            None => {
+                let (name, table) = self.require(parts)?;
+                self.catalog.caches.refresh(&self.warehouse.data_folder(&name, &table));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn drop_named(&self, parts: &[String], if_exists: bool) -> Result<()> {
+        if self.catalog.views.remove(parts) {
+            return Ok(());
+        }
+        match self.find(parts)? {
+            Some((name, table)) => self.drop_table(&name, &table),
+            None if if_exists => Ok(()),
+            None => Err(table_not_found(parts)),
+        }
+    }
+
+    pub fn drop_view(&self, parts: &[String], if_exists: bool) -> Result<()> {
+        if self.catalog.views.find(parts).is_none() && self.find(parts)?.is_some() {
+            let message = format!("{} is a table, not a view. Use DROP TABLE.", quoted(parts));
+            return Err(Error::analysis("WRONG_COMMAND_FOR_OBJECT_TYPE", message));
+        }
+        if self.catalog.views.remove(parts) || if_exists {
+            Ok(())
+        } else {
+            Err(table_not_found(parts))
+        }
+    }
+
+    pub fn databases(&self, pattern: Option<&str>) -> Result<Vec<Name>> {
+        let (is_wanted, mut names) = (matcher(pattern), self.warehouse.databases()?);
+        names.retain(|name| is_wanted(name.as_str()));
+        Ok(names)
+    }
+
+    pub fn require_database(&self, parts: &[String]) -> Result<Name> {
+        let name = Name::of_database(parts)?;
+        self.warehouse.require_database(&name).map(|()| name)
+    }
+
+    pub fn use_database(&self, parts: &[String]) -> Result<()> {
+        *self.catalog.database.lock() = self.require_database(parts)?;
+        Ok(())
+    }
+
+    pub fn create_database(&self, parts: &[String], if_not_exists: bool) -> Result<()> {
+        let name = Name::of_database(parts)?;
+        if self.warehouse.has_database(&name) && !if_not_exists {
+            let message =
+                format!("Cannot create the schema `{}` because it already exists.", name.as_str());
+            return Err(Error::analysis("SCHEMA_ALREADY_EXISTS", message));
+        }
+        self.warehouse.create_database(&name)
+    }
+
+    pub fn drop_database(&self, parts: &[String], if_exists: bool, cascade: bool) -> Result<()> {
+        let database = Name::of_database(parts)?;
+        if database.is_default() {
+            return Err(Error::analysis(
+                "UNSUPPORTED_FEATURE.DROP_DATABASE",
+                "The default database cannot be dropped.",
+            ));
+        }
+        if !self.warehouse.has_database(&database) {
+            return if if_exists { Ok(()) } else { Err(database_not_found(&database)) };
+        }
+        for table in self.warehouse.tables(&database)? {
+            if !cascade {
+                let message = format!(
+                    "The schema `{}` has tables. Use CASCADE to drop them too.",
+                    database.as_str()
+                );
+                return Err(Error::analysis("SCHEMA_NOT_EMPTY", message));
+            }
+            let name = TableName { database: database.clone(), table };
+            if let Some(table) = self.get(&name)? {
+                self.drop_table(&name, &table)?;
+            }
+        }
+        self.warehouse.drop_database(&database)
+    }
+}

@@ -1,0 +1,93 @@
+//! The small results of commands and catalog calls.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, ListBuilder, StringArray, StringBuilder};
+use arrow::datatypes::DataType as Arrow;
+use arrow::ipc::writer::StreamWriter;
+use sumber::types::record_batch;
+use sumber::{DataType, Field, Result, Schema};
+use sumber_proto::relation::RelType;
+use sumber_proto::{LocalRelation, Relation};
+
+use crate::resolver::Resolved;
+
+/// Rows, built a column at a time. Without columns, there are none.
+#[derive(Default)]
+pub(super) struct Listing {
+    fields: Vec<Field>,
+    columns: Vec<ArrayRef>,
+}
+
+impl Listing {
+    pub fn of_text(value: &str) -> Self {
+        Self::default().text("value", [value])
+    }
+
+    pub fn of_flag(value: bool) -> Self {
+        Self::default().flags("value", [value])
+    }
+
+    fn column(mut self, field: Field, values: ArrayRef) -> Self {
+        self.fields.push(field);
+        self.columns.push(values);
+        self
+    }
+
+    pub fn text(self, name: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let values: StringArray = values.into_iter().map(Some).collect();
+        self.column(Field::new(name, DataType::String, false), Arc::new(values))
+    }
+
+    pub fn optional_text(
+        self,
+        name: &str,
+        values: impl IntoIterator<Item = Option<impl AsRef<str>>>,
+    ) -> Self {
+        let values: StringArray = values.into_iter().collect();
+        self.column(Field::new(name, DataType::String, true), Arc::new(values))
+    }
+
+    pub fn flags(self, name: &str, values: impl IntoIterator<Item = bool>) -> Self {
+        let values = BooleanArray::from(Vec::from_iter(values));
+        self.column(Field::new(name, DataType::Boolean, false), Arc::new(values))
+    }
+
+    /// A column of arrays that have at most one string.
+    pub fn short_lists<'a>(
+        self,
+        name: &str,
+        values: impl IntoIterator<Item = Option<&'a str>>,
+    ) -> Self {
+        let mut lists =
+            ListBuilder::new(StringBuilder::new()).with_field(DataType::element_field(Arrow::Utf8));
+        for value in values {
+            lists.append_value(value.map(Some));
+        }
+        self.column(
+            Field::new(name, DataType::array(DataType::String, true), true),
+            Arc::new(lists.finish()),
+        )
+    }
+
+    fn rows(&self) -> usize {
+        self.columns.first().map_or(0, |column| column.len())
+    }
+
+    pub fn into_resolved(self) -> Result<Resolved> {
+        let rows = self.rows();
+        Resolved::of_rows(&self.fields.into(), self.columns, rows)
+    }
+
+    pub fn into_relation(self) -> Result<Relation> {
+        let (rows, schema) = (self.rows(), Schema::from(self.fields));
+        let batch = record_batch(schema.to_arrow(), self.columns, rows)?;
+        let mut stream = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
+        stream.write(&batch)?;
+        let local = LocalRelation {
+            data: Some(stream.into_inner()?.into()),
+            schema: Some(schema.to_json().to_string()),
+        };
+        Ok(Relation { common: None, rel_type: Some(RelType::LocalRelation(local)) })
+    }
+}

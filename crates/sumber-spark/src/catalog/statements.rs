@@ -1,0 +1,154 @@
+//! SQL's commands.
+
+use sumber::erased::SaveMode;
+use sumber::{Error, Field, Options, Result, Schema};
+use sumber_datafusion::plan::Query;
+use sumber_proto::Relation;
+use sumber_sql::{CreateTable, Insert, Source, Statement};
+
+use super::assign::{Placement, readable};
+use super::calls::comment;
+use super::create_source_view;
+use super::listing::Listing;
+use super::names::Name;
+use super::tables::{Outline, Tables};
+use super::views::{View, view_name};
+use super::writing::Insertion;
+use crate::Conf;
+use crate::resolver::Resolver;
+
+/// Runs a command, and gives its result as rows at hand, so that using them never runs it again.
+pub(crate) fn run(resolver: &mut Resolver, command: Statement) -> Result<Relation> {
+    let (session, cx) = (resolver.session, resolver.cx);
+    let tables = Tables::new(session, cx)?;
+    match command {
+        Statement::Query(query) => return Ok(query),
+        Statement::Describe { name } => return describe(&tables, &name)?.into_relation(),
+        Statement::ShowTables { database, pattern } => {
+            let found = tables.list(database.as_deref(), pattern.as_deref())?;
+            return Listing::default()
+                .text(
+                    "namespace",
+                    found.iter().map(|each| each.database.as_ref().map_or("", Name::as_str)),
+                )
+                .text("tableName", found.iter().map(|each| &each.name))
+                .flags("isTemporary", found.iter().map(|each| each.database.is_none()))
+                .into_relation();
+        }
+        Statement::ShowDatabases { pattern } => {
+            let names = tables.databases(pattern.as_deref())?;
+            return Listing::default()
+                .text("namespace", names.iter().map(Name::as_str))
+                .into_relation();
+        }
+        Statement::Set { key, value } => return set(session.conf(), &key, value)?.into_relation(),
+        Statement::Reset { key } => session.conf().unset(&key),
+        Statement::CreateView { name, replace, query } => {
+            let view = View::of_sql(view_name(&name)?, query, resolver)?;
+            tables.catalog.views.create(view, replace)?;
+        }
+        Statement::CreateViewUsing {
+            name,
+            replace,
+            source: Source { format, schema, options },
+        } => {
+            let schema = parse_schema(schema)?.map(|schema| readable(&schema));
+            let source = session.connect(format.as_deref(), Options::from_iter(options), cx)?;
+            create_source_view(session, &name, source.load(schema, cx)?, replace)?;
+        }
+        Statement::CreateTable(table) => create_table(resolver, &tables, *table)?,
+        Statement::Insert(statement) => insert(resolver, &tables, *statement)?,
+        Statement::DropTable { name, if_exists } => tables.drop_named(&name, if_exists)?,
+        Statement::DropView { name, if_exists } => tables.drop_view(&name, if_exists)?,
+        Statement::RefreshTable { name } => tables.refresh(&name)?,
+        Statement::CreateDatabase { name, if_not_exists } => {
+            tables.create_database(&name, if_not_exists)?
+        }
+        Statement::DropDatabase { name, if_exists, cascade } => {
+            tables.drop_database(&name, if_exists, cascade)?
+        }
+        Statement::Use { name } => tables.use_database(&name)?,
+    }
+    Listing::default().into_relation()
+}
+
+fn parse_schema(ddl: Option<String>) -> Result<Option<Schema>> {
+    ddl.map(|ddl| ddl.parse()).transpose()
+}
+
+fn batch_query(resolver: &mut Resolver, relation: &Relation) -> Result<Query> {
+    let query = resolver.relation(relation)?.query();
+    if query.plan.is_streaming() {
+        return Err(Error::unsupported("writing a stream to a table with SQL. Use `toTable`"));
+    }
+    Ok(query)
+}
+
+fn create_table(resolver: &mut Resolver, tables: &Tables, table: CreateTable) -> Result<()> {
+    let CreateTable {
+        name,
+        if_not_exists,
+        source: Source { format, schema, options },
+        partition_by,
+        comment,
+        query,
+    } = table;
+    let outline = Outline { format, options: Options::from_iter(options), partition_by, comment };
+    match query {
+        None => tables.create(&name, &outline, parse_schema(schema)?, if_not_exists),
+        Some(query) => {
+            let mode = if if_not_exists { SaveMode::Ignore } else { SaveMode::ErrorIfExists };
+            tables.save_as(&name, batch_query(resolver, &query)?, &outline, mode)
+        }
+    }
+}
+
+fn insert(resolver: &mut Resolver, tables: &Tables, statement: Insert) -> Result<()> {
+    let Insert { name, overwrite, partition, columns, by_name, query } = statement;
+    let placement = match (by_name, columns.as_slice()) {
+        (true, _) => Placement::Name,
+        (false, []) => Placement::Position,
+        (false, listed) => Placement::Listed(listed),
+    };
+    let mut values = Vec::new();
+    for (column, value) in partition {
+        values.push((
+            column,
+            value.map(|value| resolver.constant(&value)).transpose()?.map(|term| term.expr),
+        ));
+    }
+    let insertion = Insertion { overwrite, placement, partition: values, options: &Options::new() };
+    tables.insert_into(&name, batch_query(resolver, &query)?, insertion)
+}
+
+fn describe(tables: &Tables, name: &[String]) -> Result<Listing> {
+    let table = tables.summary(name)?;
+    let row = |field: &Field| {
+        (field.name.clone(), field.data_type.simple_string(), comment(field).map(String::from))
+    };
+    let heading = |(a, b, c): (&str, &str, &str)| (a.into(), b.into(), Some(c.into()));
+    let mut rows: Vec<_> = table.schema.iter().map(row).collect();
+    if table.partition_columns > 0 {
+        rows.extend(
+            [("# Partition Information", "", ""), ("# col_name", "data_type", "comment")]
+                .map(heading),
+        );
+        rows.extend(
+            table.schema.iter().skip(table.schema.len() - table.partition_columns).map(row),
+        );
+    }
+    Ok(Listing::default()
+        .text("col_name", rows.iter().map(|row| &row.0))
+        .text("data_type", rows.iter().map(|row| &row.1))
+        .optional_text("comment", rows.iter().map(|row| row.2.as_ref())))
+}
+
+fn set(conf: &Conf, key: &str, value: Option<String>) -> Result<Listing> {
+    let shown = match value {
+        Some(value) => conf.set(key, &value).map(|()| value)?,
+        None => conf.get(key).map_or("<undefined>".into(), |value| {
+            Options::from_iter([(key, &value)]).redact_text(&value)
+        }),
+    };
+    Ok(Listing::default().text("key", [key]).text("value", [shown]))
+}

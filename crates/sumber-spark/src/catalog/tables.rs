@@ -1,0 +1,320 @@
+//! Defining, finding, reading and dropping tables.
+
+use std::path::{Component, Path, PathBuf};
+
+use itertools::Itertools;
+use sumber::driver::{Connection, Table, durable};
+use sumber::types::same_name;
+use sumber::{Context, DataType, Error, Options, Result, Schema};
+
+use super::Catalog;
+use super::assign::readable;
+use super::names::{Name, TableName, table_exists, table_not_found};
+use super::warehouse::{Definition, Entry, Warehouse, first_data_file, remove_folder};
+use crate::Session;
+
+/// The formats whose tables are a folder of files. Any other is a connector's.
+const FILE_FORMATS: [&str; 5] = ["binaryFile", "csv", "json", "parquet", "text"];
+
+/// The formats that keep nothing to read again.
+const TRANSIENT_FORMATS: [&str; 3] = ["console", "noop", "rate"];
+
+/// Spark's option by which a path is no pattern. Only the reads of tables have it.
+pub(super) const LITERAL_PATH: &str = "__globPaths__";
+
+pub(super) fn is_file_format(format: &str) -> bool {
+    FILE_FORMATS.iter().any(|known| same_name(known, format))
+}
+
+/// What a user says of a table that is to be created.
+#[derive(Clone, Default)]
+pub(crate) struct Outline {
+    /// Without one, that of `spark.sql.sources.default`.
+    pub format: Option<String>,
+    /// With the location under `path`.
+    pub options: Options,
+    pub partition_by: Vec<String>,
+    pub comment: Option<String>,
+}
+
+/// The catalog as one request sees it.
+pub(super) struct Tables<'a> {
+    pub session: &'a Session,
+    pub catalog: &'a Catalog,
+    pub warehouse: Warehouse,
+    /// The database of names that state none.
+    pub database: Name,
+    pub cx: &'a Context,
+}
+
+impl<'a> Tables<'a> {
+    pub fn new(session: &'a Session, cx: &'a Context) -> Result<Self> {
+        let catalog = session.catalog();
+        Ok(Self {
+            session,
+            catalog,
+            warehouse: Warehouse::of(cx)?,
+            database: catalog.database(),
+            cx,
+        })
+    }
+
+    pub fn name(&self, parts: &[String]) -> Result<TableName> {
+        TableName::new(parts, self.database.clone())
+    }
+
+    /// The table, if there is one. There is none with a name that is not valid.
+    pub fn find(&self, parts: &[String]) -> Result<Option<(TableName, Definition)>> {
+        match self.name(parts) {
+            Ok(name) => Ok(self.get(&name)?.map(|table| (name, table))),
+            Err(error) if error.condition() == "INVALID_SCHEMA_OR_RELATION_NAME" => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn require(&self, parts: &[String]) -> Result<(TableName, Definition)> {
+        self.find(parts)?.ok_or_else(|| table_not_found(parts))
+    }
+
+    pub fn get(&self, name: &TableName) -> Result<Option<Definition>> {
+        let Some(Entry { table, replacement, .. }) = self.warehouse.get(name)? else {
+            return Ok(None);
+        };
+        let Some(replacement) = replacement else { return Ok(Some(table)) };
+        // Loading completes or undoes a commit that was killed. Which it was shows afterwards.
+        let _ = self.load(name, &table, &Options::new());
+        let is_replaced = match &replacement.witness {
+            Some(old_file) => !self.warehouse.data_folder(name, &table).join(old_file).exists(),
+            None => first_data_file(&self.warehouse.data_folder(name, &table))?.is_some(),
+        };
+        Ok(Some(if is_replaced { replacement.table } else { table }))
+    }
+
+    pub fn format(&self, outline: &Outline) -> Result<String> {
+        let source = self.session.connect(outline.format.as_deref(), Options::new(), self.cx)?;
+        Ok(source.provider().name().into())
+    }
+
+    /// Checks an outline, and makes a definition of it. Without a schema, the source is asked.
+    pub fn define(
+        &self,
+        name: &TableName,
+        outline: &Outline,
+        schema: Option<Schema>,
+    ) -> Result<Definition> {
+        self.warehouse.require_database(&name.database)?;
+        let format = self.format(outline)?;
+        if TRANSIENT_FORMATS.contains(&format.as_str()) {
+            let message =
+                format!("Cannot create the table {name}: the format {format} cannot hold one.");
+            return Err(Error::analysis(
+                "CANNOT_CREATE_DATA_SOURCE_TABLE.EXTERNAL_METADATA_UNSUPPORTED",
+                message,
+            ));
+        }
+        let mut options = outline.options.clone();
+        let path = if is_file_format(&format) { options.remove("path") } else { None };
+        let (stored, withheld): (Vec<_>, Vec<_>) =
+            options.iter().partition(|(_, value)| options.redact_text(value) == *value);
+        let mut table = Definition {
+            format,
+            schema: Schema::default(),
+            partition_by: outline.partition_by.clone(),
+            location: path.map(|path| sumber_formats::local_path(&path)).transpose()?,
+            options: stored.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
+            withheld: withheld.into_iter().map(|(key, _)| key.into()).collect(),
+            comment: outline.comment.clone(),
+        };
+        let schema = match schema {
+            Some(schema) => schema,
+            None => self.infer(name, &mut table, &options)?,
+        };
+        arrange_columns(name, &mut table, &schema.as_nullable())?;
+        Ok(table)
+    }
+
+    fn infer(&self, name: &TableName, table: &mut Definition, options: &Options) -> Result<Schema> {
+        if is_file_format(&table.format) && table.location.is_none() {
+            let message = format!("The table {name} needs columns, a query or a location.");
+            return Err(Error::analysis("UNABLE_TO_INFER_SCHEMA", message));
+        }
+        let schema = self.connection(name, table, options)?.load(None, self.cx)?.schema().clone();
+        if let Some(folder) = &table.location {
+            let file = first_data_file(folder)?.unwrap_or_default();
+            let folders = file
+                .strip_prefix(folder)
+                .ok()
+                .and_then(Path::parent)
+                .into_iter()
+                .flat_map(Path::components);
+            let column =
+                |part: Component| Some(part.as_os_str().to_str()?.split_once('=')?.0.to_owned());
+            table.partition_by = folders
+                .filter_map(column)
+                .filter(|column| schema.index_of(column).is_some())
+                .collect();
+        }
+        Ok(schema)
+    }
+
+    /// The table's source, with the `given` options over its own.
+    pub fn connection(
+        &self,
+        name: &TableName,
+        table: &Definition,
+        given: &Options,
+    ) -> Result<Connection> {
+        let secrets = self.catalog.secrets(&self.warehouse.entry_path(name), table);
+        let stored = table.options.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let mut options: Options = stored.chain(secrets.iter()).chain(given.iter()).collect();
+        if let Some(missing) = table.withheld.iter().find(|key| options.get(key).is_none()) {
+            let message = format!(
+                "The table {name} needs the option \"{missing}\", which is secret and so was not \
+                 stored. Give it with .option(\"{missing}\", ...) when reading or writing the table."
+            );
+            return Err(Error::analysis("DATA_SOURCE_OPTION_IS_REQUIRED", message));
+        }
+        if is_file_format(&table.format) {
+            set_folder(&mut options, self.warehouse.data_folder(name, table))?;
+            options.set(LITERAL_PATH, "false");
+        }
+        self.session.connect(Some(&table.format), options, self.cx)
+    }
+
+    /// Lists the table's files, or opens its connector. `None` stands for a folder that is not there.
+    pub fn load(
+        &self,
+        name: &TableName,
+        table: &Definition,
+        given: &Options,
+    ) -> Result<Option<Table>> {
+        if is_file_format(&table.format) && !self.warehouse.data_folder(name, table).exists() {
+            return Ok(None);
+        }
+        self.connection(name, table, given)?.load(Some(readable(&table.schema)), self.cx).map(Some)
+    }
+
+    /// Creates a table without writing rows.
+    pub fn create(
+        &self,
+        parts: &[String],
+        outline: &Outline,
+        schema: Option<Schema>,
+        if_not_exists: bool,
+    ) -> Result<()> {
+        let name = &self.name(parts)?;
+        if self.get(name)?.is_some() {
+            return if if_not_exists { Ok(()) } else { Err(table_exists(name)) };
+        }
+        let table = &self.define(name, outline, schema)?;
+        if table.is_managed_files() {
+            self.require_vacant(name, table)?;
+            durable::create_folder(&self.warehouse.data_folder(name, table))?;
+        }
+        self.register(name, table, &outline.options)
+    }
+
+    pub fn register(&self, name: &TableName, table: &Definition, options: &Options) -> Result<()> {
+        self.warehouse.create(name, table).map_err(|error| match self.warehouse.get(name) {
+            Ok(Some(_)) => table_exists(name),
+            _ => error,
+        })?;
+        self.catalog.keep_secrets(self.warehouse.entry_path(name), table, options);
+        Ok(())
+    }
+
+    /// A new table must not adopt, or later delete, files that it did not write.
+    pub fn require_vacant(&self, name: &TableName, table: &Definition) -> Result<()> {
+        let folder = self.warehouse.data_folder(name, table);
+        if !is_file_format(&table.format) || first_data_file(&folder)?.is_none() {
+            return Ok(());
+        }
+        let message = format!(
+            "Cannot create the table {name}, as its location {} already holds files. Remove them, \
+             or make a table of them with CREATE TABLE ... USING ... LOCATION.",
+            folder.display()
+        );
+        Err(Error::analysis("LOCATION_ALREADY_EXISTS", message))
+    }
+
+    /// Forgets a table, and deletes its files if the warehouse manages them. They go first, so
+    /// that an interrupted drop can be run again.
+    pub fn drop_table(&self, name: &TableName, table: &Definition) -> Result<()> {
+        if table.is_managed_files() {
+            remove_folder(&self.warehouse.data_folder(name, table))?;
+        }
+        self.catalog.caches.refresh(&self.warehouse.data_folder(name, table));
+        self.warehouse.remove(name)
+    }
+}
+
+impl Definition {
+    pub fn is_managed_files(&self) -> bool {
+        is_file_format(&self.format) && self.location.is_none()
+    }
+
+    pub fn kind(&self) -> &'static str {
+        if self.location.is_some() || self.options.contains_key("path") {
+            "EXTERNAL"
+        } else {
+            "MANAGED"
+        }
+    }
+}
+
+pub(super) fn set_folder(options: &mut Options, folder: PathBuf) -> Result<()> {
+    let text = folder.to_str().ok_or_else(|| Error::io("use", &folder, "its name is not UTF-8"))?;
+    options.set("path", text);
+    Ok(())
+}
+
+pub(super) fn check_distinct(schema: &Schema) -> Result<()> {
+    match schema.iter().map(|field| field.name.to_lowercase()).duplicates().next() {
+        Some(name) => {
+            let message =
+                format!("The column `{name}` already exists. Choose another name for one of them.");
+            Err(Error::analysis("COLUMN_ALREADY_EXISTS", message))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Gives the table its columns, with the partition columns last and spelled as in the schema.
+fn arrange_columns(name: &TableName, table: &mut Definition, schema: &Schema) -> Result<()> {
+    check_distinct(schema)?;
+    let is_bounded = |part: &DataType| matches!(part, DataType::Char(_) | DataType::Varchar(_));
+    if let Some(field) =
+        readable(schema).iter().find(|field| field.data_type.find(&is_bounded).is_some())
+    {
+        return Err(Error::unsupported(format_args!(
+            "a table's column of type {}",
+            field.data_type
+        )));
+    }
+    let position = |column: &String| {
+        schema.index_of(column).ok_or_else(|| {
+            let message =
+                format!("The partition column `{column}` is not defined in the table {name}.");
+            Error::analysis("COLUMN_NOT_DEFINED_IN_TABLE", message)
+        })
+    };
+    let last: Vec<usize> = table.partition_by.iter().map(position).try_collect()?;
+    check_distinct(&schema.project(&last))?;
+    if !last.is_empty() && !is_file_format(&table.format) {
+        return Err(Error::unsupported(format_args!(
+            "partition columns in a table of the connector \"{}\"",
+            table.format
+        )));
+    }
+    if !last.is_empty() && last.len() == schema.len() {
+        return Err(Error::analysis(
+            "ALL_PARTITION_COLUMNS_NOT_ALLOWED",
+            "Cannot use all columns for partition columns.",
+        ));
+    }
+    let order =
+        (0..schema.len()).filter(|position| !last.contains(position)).chain(last.iter().copied());
+    table.schema = schema.project(&order.collect_vec());
+    table.partition_by = last.iter().map(|&position| schema[position].name.clone()).collect();
+    Ok(())
+}
