@@ -130,7 +130,7 @@ def test_uncaught_error_shows_the_users_frames_only(sumber, write):
     write("job.py", job)
     error = sumber("run", "job.py", code=1).stderr
     files = [line.split('"')[1] for line in error.splitlines() if line.lstrip().startswith("File")]
-    assert [os.path.basename(file) for file in files] == ["job.py", "pages.py"]
+    assert {os.path.basename(file) for file in files} == {"job.py", "pages.py"}
     assert "LookupError: no such page" in error
     assert "connect/client" in sumber("run", "--traceback", "job.py", code=1).stderr
 

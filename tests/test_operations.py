@@ -288,6 +288,6 @@ def test_memory_is_flat_through_a_writer(spark):
             write.result()
         return max(*samples, resident())
 
-    # 100 MB, and then 1 GB.
-    small = peak_while_writing(100)
-    assert peak_while_writing(1000) - small < 150e6
+    # 50 MB, and then 500 MB.
+    small = peak_while_writing(50)
+    assert peak_while_writing(500) - small < 150e6

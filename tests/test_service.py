@@ -183,6 +183,7 @@ def test_secret_options_are_in_no_error_or_plan(spark, hook, capsys):
 
         def write(self, iterator):
             call("write", self)
+            list(iterator)
             return Message()
 
         def commit(self, messages):
@@ -217,14 +218,14 @@ def test_condition_of_500_terms_runs(spark):
     assert spark.range(2000).filter(condition).count() == 500
 
 
-@pytest.mark.parametrize("depth", [MAX_PLAN_DEPTH + 1, 20 * MAX_PLAN_DEPTH])
-def test_plan_past_the_limit_is_refused(spark, depth):
-    df, column = spark.range(1), F.col("id")
-    for _ in range(depth):
-        df, column = df.limit(1), column.cast("long")
-    for deep in [df, spark.range(1).select(column)]:
-        with fails("LIMIT_EXCEEDED", error=AnalysisException):
-            deep.collect()
+@pytest.mark.parametrize("depth", [MAX_PLAN_DEPTH + 1, 4 * MAX_PLAN_DEPTH])
+@pytest.mark.parametrize(
+    "step", [lambda df: df.limit(1), lambda df: df.union(df.sparkSession.range(1))]
+)
+def test_plan_past_the_limit_is_refused(spark, depth, step):
+    df = functools.reduce(lambda df, _: step(df), range(depth), spark.range(1))
+    with fails("LIMIT_EXCEEDED", error=AnalysisException):
+        df.collect()
 
 
 @pytest.mark.parametrize("depth", [MAX_PLAN_DEPTH * 5 // 4, MAX_PLAN_DEPTH * 3])

@@ -1,5 +1,6 @@
 """Prints an uncaught error with the user's own frames, and none of the machinery's."""
 
+import contextlib
 import os
 import sys
 import traceback
@@ -15,13 +16,14 @@ def print_own_frames(
 ) -> None:
     # The first frame is the launcher's.
     report = traceback.TracebackException(kind, error, frames and frames.tb_next, compact=True)
-    _trim(report, _hidden_folders())
+    _trim(report, _hidden_paths())
     print("".join(report.format()), end="", file=sys.stderr)
 
 
-def _hidden_folders() -> tuple[str, ...]:
+def _hidden_paths() -> tuple[str, ...]:
     loaded = (sys.modules[name] for name in ("pyspark", "grpc") if name in sys.modules)
-    return (_SUMBER, "<frozen ", *(module.__path__[0] + os.sep for module in loaded))
+    packages = (module.__path__[0] + os.sep for module in loaded)
+    return (_SUMBER, "<frozen ", contextlib.__file__, *packages)
 
 
 def _trim(report: traceback.TracebackException | None, hidden: tuple[str, ...]) -> None:

@@ -1,14 +1,17 @@
 """Lets the client send any plan that the engine takes, and refuses a deeper one at once.
 
 The client builds its messages by recursion, and meets Python's limit near 1,000 `withColumn` calls.
-It also copies the whole plan at every level, which would take minutes for one far past the limit.
+Protobuf stops it at 50 nested operators, as in a long chain of `|`. It also copies the whole plan
+at every level, which would take minutes for one far past the limit.
 """
 
 import functools
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
+from google.protobuf.message import DecodeError
 from pyspark.errors import AnalysisException
 from pyspark.sql.connect import plan
 from pyspark.sql.connect.client import SparkConnectClient
@@ -18,6 +21,7 @@ from sumber._native import MAX_PLAN_DEPTH
 
 _FRAMES_PER_LEVEL = 2
 _CALLERS_FRAMES = 1000
+_oversize_lock = threading.RLock()
 
 
 def install() -> None:
@@ -35,7 +39,7 @@ def _within_limit(build: Callable[..., Any]) -> Callable[..., Any]:
             return build(self, session, **options)
         if not _chain_is_too_long(self):
             try:
-                return build(self, session, **options)
+                return _at_any_depth(lambda: build(self, session, **options))
             except RecursionError:
                 pass
         raise AnalysisException(
@@ -46,6 +50,21 @@ def _within_limit(build: Callable[..., Any]) -> Callable[..., Any]:
         )
 
     return checked
+
+
+def _at_any_depth(build: Callable[[], Any]) -> Any:
+    try:
+        return build()
+    except DecodeError:
+        from google._upb._message import SetAllowOversizeProtos
+
+    # Only for this plan: the limit also guards the messages that the user's own code parses.
+    with _oversize_lock:
+        SetAllowOversizeProtos(True)
+        try:
+            return build()
+        finally:
+            SetAllowOversizeProtos(False)
 
 
 def _chain_is_too_long(root: plan.LogicalPlan) -> bool:
