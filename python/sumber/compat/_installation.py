@@ -2,10 +2,28 @@
 
 import functools
 
-from sumber.compat import _builder, _context, _deep_plans, _dispatch, _registration, ddl, draft
+from sumber.compat import (
+    _builder,
+    _context,
+    _deep_plans,
+    _dispatch,
+    _registration,
+    _with_statement,
+    ddl,
+    draft,
+)
 
 
 @functools.cache
 def install() -> None:
-    for adjustment in (_dispatch, _builder, _context, _deep_plans, _registration, ddl, draft):
+    for adjustment in (
+        _dispatch,
+        _builder,
+        _context,
+        _deep_plans,
+        _registration,
+        _with_statement,
+        ddl,
+        draft,
+    ):
         adjustment.install()
