@@ -25,7 +25,7 @@ def python(tmp_path):
         done = subprocess.run(
             [sys.executable, *map(str, arguments)],
             cwd=tmp_path,
-            env={**os.environ, "PYTHONWARNINGS": "ignore::FutureWarning", **(env or {})},
+            env={**os.environ, **(env or {})},
             capture_output=True,
             text=True,
             check=False,

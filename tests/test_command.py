@@ -193,7 +193,7 @@ def test_failed_read_leaves_the_earlier_file(sumber, write):
 
 def test_read_stream_lands_what_is_new_and_keeps_the_earlier_files(sumber, tmp_path):
     for end in [3, 5, 5]:
-        options = ["-o", f"end={end}", "--stream", "--checkpoint", "state", "--to", "new.parquet"]
+        options = ["-o", f"end={end}", "--stream", "--checkpoint", "s[0]", "--to", "new.parquet"]
         sumber("read", "pages.py:Pages", *options)
     names = ["new.1.parquet", "new.2.parquet", "new.parquet"]
     ids = [pq.read_table(tmp_path / name)["id"].to_pylist() for name in names]

@@ -161,6 +161,35 @@ def test_ctrl_c_stops_a_hung_read_and_the_session_goes_on(hung_program):
     eventually(lambda: has_ended(worker))
 
 
+def test_write_is_aborted_before_an_interrupted_program_ends(python, write):
+    program = """
+        import os, signal, time
+        from pyspark.sql.datasource import DataSource, DataSourceWriter
+        import sumber
+
+        caller = os.getpid()
+
+        class Writer(DataSourceWriter):
+            def write(self, iterator):
+                os.kill(caller, signal.SIGINT)
+                time.sleep(600)
+
+            def abort(self, messages):
+                time.sleep(0.5)
+                print("aborted", flush=True)
+
+        class Sink(DataSource):
+            def writer(self, schema, overwrite):
+                return Writer()
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        spark = sumber.session()
+        spark.dataSource.register(Sink)
+        spark.range(1, numPartitions=1).write.format("Sink").mode("append").save()
+    """
+    assert python(write("job.py", program), code=-signal.SIGINT).stdout == "aborted\n"
+
+
 def test_killed_caller_leaves_nothing(hung_program, tmp_path):
     program, worker = hung_program
     family = [psutil.Process(program.pid), *psutil.Process(program.pid).children(recursive=True)]

@@ -111,6 +111,12 @@ def test_large_local_relation_is_uploaded_and_read_back(spark):
     assert spark.createDataFrame(table).toArrow().to_pydict() == table.to_pydict()
 
 
+def test_request_past_the_size_limit_is_refused(spark):
+    with fails("LIMIT_EXCEEDED", "size of a request", error=AnalysisException):
+        register(spark, table=bytes(129 * 2**20))
+    assert spark.range(1).count() == 1
+
+
 def test_other_artifacts_are_refused_by_name(spark, write):
     with fails("extra.py", error=UnsupportedOperationException):
         spark.addArtifact(str(write("extra.py", "")), pyfile=True)

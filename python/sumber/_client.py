@@ -12,8 +12,11 @@ class _Loopback(DefaultChannelBuilder):
     """Sends the token as a plain header. gRPC's own way starts a thread for every call."""
 
     def __init__(self, port: int, token: str) -> None:
+        super().__init__(f"sc://127.0.0.1:{port}")
         # A proxy named in the environment must not be handed the token.
-        super().__init__(f"sc://127.0.0.1:{port}", [("grpc.enable_http_proxy", 0)])
+        self.setChannelOption("grpc.enable_http_proxy", 0)
+        # The service has the same limit, and names it in plain words.
+        self.setChannelOption("grpc.max_send_message_length", -1)
         self.set("authorization", f"Bearer {token}")
 
     def toChannel(self) -> Any:

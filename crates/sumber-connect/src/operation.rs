@@ -91,7 +91,7 @@ impl Operation {
     /// Stops the work, and says whether there was any. What a command that has ended left
     /// running, such as a streaming query, goes on.
     pub(crate) fn interrupt(&self) -> bool {
-        if self.log.lock().outcome.is_some() {
+        if self.has_ended() {
             return false;
         }
         self.cancel.cancel();
@@ -102,6 +102,10 @@ impl Operation {
         let _log = self.log.lock();
         self.changed.notify_all();
         true
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.log.lock().outcome.is_some()
     }
 
     pub(crate) fn wait_for_end(&self, deadline: Instant) {

@@ -23,6 +23,11 @@ pub trait Host: Send + Sync + 'static {
     /// The session for a client that the service has not seen before.
     fn new_session(&self) -> Result<Session>;
 
+    /// Whether the clients are all in this process.
+    fn holds_the_clients(&self) -> bool {
+        false
+    }
+
     /// Called on the thread of a query, a command or an analysis, before it starts.
     fn before_work(&self) {}
 }

@@ -105,6 +105,10 @@ impl Sessions {
     }
 
     pub(crate) fn release_abandoned(&self) {
+        // Such a client cannot vanish. It is only slow, as over the rows of `toLocalIterator`.
+        if self.host.holds_the_clients() {
+            return;
+        }
         let sessions = self.table.lock().all();
         sessions.iter().for_each(|session| session.release_detached(ABANDONED_AFTER));
     }
@@ -116,6 +120,8 @@ pub(crate) struct ClientSession {
     pub(crate) engine: Session,
     pub(crate) host: Arc<dyn Host>,
     operations: Mutex<Table<Operation>>,
+    /// Released, as by Ctrl-C, and perhaps still aborting.
+    stopping: Mutex<Vec<Arc<Operation>>>,
     /// The parent of the signals of analyses, which have no id to be interrupted by.
     analyses: Mutex<Cancel>,
 }
@@ -128,6 +134,7 @@ impl ClientSession {
             engine: host.new_session()?,
             host,
             operations: Table::new(),
+            stopping: Mutex::default(),
             analyses: Mutex::default(),
         })
     }
@@ -151,10 +158,10 @@ impl ClientSession {
 
     /// Cancels and forgets an operation. If its plan is still on the way, it will not start.
     pub(crate) fn release(&self, id: &str) {
+        let mut stopping = self.stopping.lock();
         let released = self.operations.lock().end(id);
-        if let Some(operation) = released {
-            operation.interrupt();
-        }
+        stopping.extend(released.filter(|operation| operation.interrupt()));
+        stopping.retain(|operation| !operation.has_ended());
     }
 
     fn release_detached(&self, duration: Duration) {
@@ -183,7 +190,8 @@ impl ClientSession {
 
     /// Blocks while work is being stopped.
     pub(crate) fn close(&self) {
-        let operations = self.operations.lock().all();
+        let mut operations = self.operations.lock().all();
+        operations.append(&mut self.stopping.lock());
         self.interrupt_all();
         let deadline = Instant::now() + ABORT_WAIT;
         operations.iter().for_each(|operation| operation.wait_for_end(deadline));

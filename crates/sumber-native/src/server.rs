@@ -13,6 +13,7 @@ use sumber_spark::{Conf, Session};
 struct PythonHost {
     runtime: Arc<Runtime>,
     settings: BTreeMap<String, String>,
+    embedded: bool,
 }
 
 impl PythonHost {
@@ -26,6 +27,10 @@ impl Host for PythonHost {
         let session = Session::with_runtime(self.runtime.clone());
         self.configure(session.conf())?;
         Ok(session)
+    }
+
+    fn holds_the_clients(&self) -> bool {
+        self.embedded
     }
 
     fn before_work(&self) {
@@ -47,7 +52,7 @@ impl Server {
         port: Option<u16>,
         settings: BTreeMap<String, String>,
     ) -> PyResult<Self> {
-        let host = PythonHost { runtime: Runtime::start(py)?, settings };
+        let host = PythonHost { runtime: Runtime::start(py)?, settings, embedded: port.is_none() };
         let start = || {
             // A bad setting is refused now, and not to each client.
             host.configure(&Conf::default())?;

@@ -107,7 +107,8 @@ def _new_rows(stream: DataFrame, checkpoint: Path) -> Iterator[DataFrame]:
 
     spark, schema = stream.sparkSession, stream.schema
     batch_ids = sorted(int(path.name) for path in pending.glob("*") if path.name.isdigit())
-    batches = [spark.read.schema(schema).parquet(str(pending / str(n))) for n in batch_ids]
+    reader = spark.read.schema(schema).option("__globPaths__", False)
+    batches = [reader.parquet(str(pending / str(n))) for n in batch_ids]
     yield _union(batches) if batches else spark.createDataFrame([], schema)
     if pending.exists():
         shutil.rmtree(pending)

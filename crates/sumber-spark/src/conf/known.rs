@@ -70,7 +70,7 @@ const HONOURED: &[(&str, Rule, Option<&str>)] = &[
     ("autoBroadcastJoinThreshold", Any, Some("10485760b")),
     ("catalogImplementation", Any, Some("in-memory")),
     ("files.maxPartitionBytes", Any, Some("134217728b")),
-    ("shuffle.partitions", Count, Some("200")),
+    ("shuffle.partitions", Any, Some("200")),
 ];
 
 /// Settings that change answers, at the value that Sumber implements: Spark 4.3's default.
