@@ -79,7 +79,7 @@ def _cast(results: list[object], function: Function) -> object | None:
             column = pyarrow.array(values, arrow_type)
         except pyarrow.ArrowInvalid:
             column = pyarrow.array(values).cast(arrow_type, safe=function.safe_casts)
-    except Exception:
+    except Exception:  # noqa: BLE001
         # The first refusal is the better message: it names the row and the value.
         return None
     batch: object = pyarrow.record_batch([column], names=function.output.names)

@@ -18,7 +18,7 @@ def dumps(value: object) -> bytes:
     try:
         return bytes(cloudpickle.dumps(value))
     except Exception as error:
-        raise _refusal(value, error) from None
+        raise _refusal(value, error) from error
 
 
 def load_schema(json: str) -> StructType:
@@ -40,7 +40,7 @@ def dump_partitions(partitions: Iterable[object]) -> tuple[bytes, list[bytes]]:
         try:
             pickler.dump(partition)
         except Exception as error:
-            raise _refusal(partition, error) from None
+            raise _refusal(partition, error) from error
         pickles.append(file.getvalue())
         file.seek(0)
         file.truncate()
@@ -52,7 +52,7 @@ def load_partition(shared: bytes, partition: bytes) -> Any:
     return _PartitionUnpickler(partition, pickle.loads(shared)).load()
 
 
-class _PartitionPickler(cloudpickle.CloudPickler):  # type: ignore[misc, name-defined]
+class _PartitionPickler(cloudpickle.CloudPickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.shared: dict[int, tuple[int, object]] = {}
@@ -91,6 +91,6 @@ def _culprit(value: object, depth: int) -> str:
     for name, part in dict(getattr(value, "__dict__", {}) if depth else {}).items():
         try:
             cloudpickle.dumps(part)
-        except Exception:
+        except Exception:  # noqa: BLE001
             return f".{name}{_culprit(part, depth - 1)}"
     return ""

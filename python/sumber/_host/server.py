@@ -35,12 +35,17 @@ def work(descriptor: int) -> NoReturn:
         os.set_inheritable(descriptor, False)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(line_buffering=True)
+        sys.breakpointhook = _refuse_breakpoint
         _native.serve(descriptor, Host(in_process, Environment()), True)
         status = 0
-    except BaseException:
+    except BaseException:  # noqa: BLE001
         traceback.print_exc()
     finally:
         os._exit(status)
+
+
+def _refuse_breakpoint(*_: object, **__: object) -> NoReturn:
+    raise RuntimeError("A worker has no terminal. Set spark.sumber.inline to true to debug here.")
 
 
 class Server:

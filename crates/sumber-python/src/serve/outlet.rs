@@ -38,7 +38,7 @@ impl Outlet {
         Arc::new(Self { port, call, state })
     }
 
-    #[inline]
+    #[inline(always)]
     fn lock(&self, py: Python<'_>) -> StdMutexGuard<'_, State> {
         self.state.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
     }

@@ -6,11 +6,13 @@ use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use super::Misfit;
+use super::decimal_layout::{Layout, Parts};
 use super::primitive::{Convert, Converted};
 use crate::classes;
 
 pub(super) struct Decimals {
     class: Py<PyType>,
+    layout: Option<&'static Layout>,
     precision: u8,
     scale: u8,
     /// The least unscaled value that has too many digits.
@@ -23,17 +25,22 @@ impl Decimals {
     pub(super) fn new(py: Python<'_>, precision: u8, scale: u8) -> PyResult<Self> {
         let class = classes::decimal(py)?.clone().unbind();
         let bound = 10_u128.saturating_pow(precision.into());
-        Ok(Self { class, precision, scale, bound, rounding: None })
+        Ok(Self { class, layout: Layout::get(py)?, precision, scale, bound, rounding: None })
     }
 
-    /// The unscaled value, if it fits without rounding. `str` is the quickest public way to the
-    /// digits: `as_tuple` takes several times as long.
+    /// The count of `10^-scale`, if it is whole and has few enough digits.
     #[inline]
-    fn exact(&self, value: &Bound<'_, PyAny>) -> PyResult<Option<i128>> {
-        let unscaled = parse(value.str()?.to_str()?, self.scale);
-        Ok(unscaled.filter(|unscaled| unscaled.unsigned_abs() < self.bound))
+    fn unscaled(&self, Parts { negative, coefficient, exponent }: Parts) -> Option<i128> {
+        let magnitude = match u32::try_from(exponent.checked_add(self.scale.into())?).ok()? {
+            0 => coefficient,
+            shift => coefficient.checked_mul(10_u128.checked_pow(shift)?)?,
+        };
+        let magnitude = i128::try_from(magnitude).ok().filter(|_| magnitude < self.bound)?;
+        Some(if negative { -magnitude } else { magnitude })
     }
 
+    /// The way for any `Decimal` at all.
+    #[inline(never)]
     fn round(&mut self, value: &Bound<'_, PyAny>) -> Converted<Self> {
         let py = value.py();
         if !value.is_instance(self.class.bind(py))? {
@@ -53,7 +60,8 @@ impl Decimals {
         };
         let too_large = || Misfit::new("It has too many digits before the point");
         let rounded = value.call_method1(intern!(py, "quantize"), (unit, py.None(), context));
-        self.exact(&rounded.map_err(|_| too_large())?)?.ok_or_else(too_large).map(Some)
+        let parts = parse(rounded.map_err(|_| too_large())?.str()?.to_str()?);
+        parts.and_then(|parts| self.unscaled(parts)).ok_or_else(too_large).map(Some)
     }
 }
 
@@ -62,36 +70,22 @@ impl Convert for Decimals {
 
     #[inline]
     fn convert(&mut self, value: &Bound<'_, PyAny>) -> Converted<Self> {
-        if value.is_exact_instance(self.class.bind(value.py()))
-            && let Some(unscaled) = self.exact(value)?
-        {
-            return Ok(Some(unscaled));
+        let parts = self.layout.and_then(|layout| layout.read(value));
+        match parts.and_then(|parts| self.unscaled(parts)) {
+            Some(unscaled) => Ok(Some(unscaled)),
+            None => self.round(value),
         }
-        self.round(value)
     }
 }
 
-/// Reads `-12.5` or `1.25E+3` as a count of `10^-scale`, unless it has digits beyond that.
-fn parse(text: &str, scale: u8) -> Option<i128> {
-    let unsigned = text.strip_prefix('-').unwrap_or(text);
-    let (mut digits, mut shift, mut in_fraction) = (0_u128, i64::from(scale), false);
-    for (place, byte) in unsigned.bytes().enumerate() {
-        match byte {
-            b'0'..=b'9' if digits < u128::MAX / 16 => {
-                digits = digits * 10 + u128::from(byte - b'0');
-                shift -= i64::from(in_fraction);
-            }
-            b'.' => in_fraction = true,
-            b'E' | b'e' => {
-                shift = shift.checked_add(unsigned.get(place + 1..)?.parse().ok()?)?;
-                break;
-            }
-            _ => return None,
-        }
-    }
-    if shift != 0 {
-        digits = digits.checked_mul(10_u128.checked_pow(u32::try_from(shift).ok()?)?)?;
-    }
-    let magnitude = i128::try_from(digits).ok()?;
-    Some(if unsigned.len() < text.len() { -magnitude } else { magnitude })
+/// Reads `-12.5` or `1.25E-9`.
+fn parse(text: &str) -> Option<Parts> {
+    let (number, power) = text.split_once(['E', 'e']).unwrap_or((text, "0"));
+    let unsigned = number.trim_start_matches('-');
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    Some(Parts {
+        negative: unsigned.len() < number.len(),
+        coefficient: format!("{whole}{fraction}").parse().ok()?,
+        exponent: power.parse::<i64>().ok()?.checked_sub(fraction.len().try_into().ok()?)?,
+    })
 }

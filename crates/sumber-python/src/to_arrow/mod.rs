@@ -5,6 +5,7 @@
 //! PySpark's `LocalDataToArrowConversion`, followed by those of `pyarrow.array`.
 
 mod decimal;
+mod decimal_layout;
 mod misfit;
 mod nested;
 mod numbers;

@@ -8,7 +8,7 @@ use arrow::datatypes::Fields;
 use arrow::error::ArrowError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PySet, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyList, PyMapping, PyString, PyTuple};
 use sumber::{DataType, Field, Schema};
 
 use super::misfit::brief;
@@ -51,11 +51,7 @@ impl Column for Lists {
         if let Ok(list) = value.cast::<PyList>() {
             return self.extend(list.iter(), weight);
         }
-        // Only what is plainly a collection of items: a string or a dict can be iterated too.
-        let is_collection = value.is_instance_of::<PyTuple>()
-            || value.is_instance_of::<PySet>()
-            || matches!(value.get_type().name()?.to_str()?, "ndarray" | "array" | "dict_values");
-        if !is_collection {
+        if !(value.is_instance_of::<PyTuple>() || is_collection(value)) {
             return Err(Misfit::new("Yield a list or None"));
         }
         let items = value.try_iter()?.collect::<PyResult<Vec<_>>>()?;
@@ -76,6 +72,13 @@ impl Column for Lists {
         let field = DataType::element_field(items.data_type().clone());
         Ok(Arc::new(ListArray::try_new(field, self.offsets.finish(), items, nulls)?))
     }
+}
+
+/// Whether it is a set, a range, an array or the like. Text and mappings can be iterated too, but
+/// are surely a mistake.
+fn is_collection(value: &Bound<'_, PyAny>) -> bool {
+    let is_text = value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>();
+    !is_text && value.cast::<PyMapping>().is_err() && value.len().is_ok()
 }
 
 pub(super) struct Maps {
@@ -162,7 +165,7 @@ impl Member {
     }
 
     /// Appends the entry under its name, or a null, and says whether there was one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_entry(
         &mut self,
         entries: &Bound<'_, PyDict>,

@@ -21,8 +21,7 @@ impl Column for Booleans {
     fn push(&mut self, value: &Bound<'_, PyAny>, _: &mut usize) -> Result<Outcome, Misfit> {
         self.0.push(match value.cast_exact::<PyBool>() {
             Ok(exact) => exact.is_true(),
-            // This takes NumPy's booleans, and no numbers.
-            Err(_) => value.extract().map_err(|_| Misfit::new("Yield a bool or None"))?,
+            Err(_) => numpy_boolean(value)?,
         });
         Ok(Outcome::Stored)
     }
@@ -40,6 +39,11 @@ impl Column for Booleans {
         self.0.clear();
         Ok(Arc::new(BooleanArray::new(bits, nulls)))
     }
+}
+
+#[cold]
+fn numpy_boolean(value: &Bound<'_, PyAny>) -> Result<bool, Misfit> {
+    value.extract().map_err(|_| Misfit::new("Yield a bool or None"))
 }
 
 pub(super) struct Integers<T>(PhantomData<fn() -> T>);
@@ -60,27 +64,29 @@ impl<T: ArrowPrimitiveType<Native: TryFrom<i64>>> Convert for Integers<T> {
 }
 
 /// The value as an integer of some width. `advice` is for a value that is no number at all.
-#[inline]
+#[inline(always)]
 pub(super) fn integer<N: TryFrom<i64>>(
     value: &Bound<'_, PyAny>,
     advice: &str,
 ) -> Result<N, Misfit> {
-    let wide = if value.is_exact_instance_of::<PyInt>() {
-        value.extract::<i64>().ok()
-    } else {
-        truncated(value).ok_or_else(|| Misfit::new(advice))?.extract::<i64>().ok()
+    let wide = match value.is_exact_instance_of::<PyInt>() {
+        true => value.extract().map_err(|_| out_of_range())?,
+        false => truncate(value, advice)?,
     };
-    wide.and_then(|wide| N::try_from(wide).ok()).ok_or_else(out_of_range)
+    N::try_from(wide).map_err(|_| out_of_range())
 }
 
 /// Any number but a boolean, without its fraction. Text has neither method.
-fn truncated<'py>(value: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
+#[cold]
+fn truncate(value: &Bound<'_, PyAny>, advice: &str) -> Result<i64, Misfit> {
     let py = value.py();
-    if value.is_instance_of::<PyBool>() {
-        return None;
-    }
     let whole = value.call_method0(intern!(py, "__index__"));
-    whole.or_else(|_| value.call_method0(intern!(py, "__int__"))).ok()
+    match whole.or_else(|_| value.call_method0(intern!(py, "__int__"))) {
+        Ok(whole) if !value.is_instance_of::<PyBool>() => {
+            whole.extract().map_err(|_| out_of_range())
+        }
+        _ => Err(Misfit::new(advice)),
+    }
 }
 
 #[cold]
@@ -118,6 +124,7 @@ fn floating(value: &Bound<'_, PyAny>, digits: u32) -> Result<f64, Misfit> {
     }
 }
 
+#[cold]
 fn coerce_floating(value: &Bound<'_, PyAny>, digits: u32) -> Result<f64, Misfit> {
     let py = value.py();
     if let Ok(float) = value.cast::<PyFloat>() {

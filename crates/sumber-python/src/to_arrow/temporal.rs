@@ -143,6 +143,7 @@ impl Instants {
     }
 
     /// `None` if the zone has no offset to give, which makes the value a naive one.
+    #[inline(never)]
     fn offset(
         &mut self,
         moment: &Bound<'_, PyDateTime>,

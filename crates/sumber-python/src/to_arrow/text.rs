@@ -49,7 +49,7 @@ struct Runs {
 }
 
 impl Runs {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, value: &[u8], weight: &mut usize) -> Result<Outcome, Misfit> {
         let outcome = self.offsets.push(self.bytes.len() + value.len())?;
         self.bytes.extend_from_slice(value);
@@ -65,14 +65,25 @@ impl Runs {
 #[derive(Default)]
 pub(super) struct Strings(Runs);
 
-impl Column for Strings {
-    fn push(&mut self, value: &Bound<'_, PyAny>, weight: &mut usize) -> Result<Outcome, Misfit> {
-        if let Ok(exact) = value.cast_exact::<PyString>() {
-            return self.0.push(exact.to_str()?.as_bytes(), weight);
-        }
+impl Strings {
+    #[cold]
+    fn push_as_text(
+        &mut self,
+        value: &Bound<'_, PyAny>,
+        weight: &mut usize,
+    ) -> Result<Outcome, Misfit> {
         match value.cast_exact::<PyBool>() {
             Ok(flag) => self.0.push(if flag.is_true() { b"true" } else { b"false" }, weight),
             Err(_) => self.0.push(value.str()?.to_str()?.as_bytes(), weight),
+        }
+    }
+}
+
+impl Column for Strings {
+    fn push(&mut self, value: &Bound<'_, PyAny>, weight: &mut usize) -> Result<Outcome, Misfit> {
+        match value.cast_exact::<PyString>() {
+            Ok(exact) => self.0.push(exact.to_str()?.as_bytes(), weight),
+            Err(_) => self.push_as_text(value, weight),
         }
     }
 

@@ -18,6 +18,15 @@ use super::socket;
 /// A request is a process id to end, or this to start a worker.
 const START: i32 = 0;
 
+/// Variables that are read when a process starts, unless the user has set them.
+const DEFAULTS: [(&str, &str); 3] = [
+    // As in Spark, `hash` must agree between tasks.
+    ("PYTHONHASHSEED", "0"),
+    // glibc would hand the buffers of each batch back to the kernel, and fault them in again.
+    ("MALLOC_MMAP_THRESHOLD_", "16777216"),
+    ("MALLOC_TRIM_THRESHOLD_", "33554432"),
+];
+
 pub(super) struct Server {
     control: Mutex<UnixStream>,
     process: Child,
@@ -36,10 +45,7 @@ impl Server {
             .stdin(OwnedFd::from(theirs))
             // Out of the terminal's foreground group, so that Ctrl-C reaches the caller alone.
             .process_group(0);
-        if std::env::var_os("PYTHONHASHSEED").is_none() {
-            // As in Spark, `hash` must agree between tasks.
-            command.env("PYTHONHASHSEED", "0");
-        }
+        command.envs(DEFAULTS.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
         Ok(Arc::new(Self { control: Mutex::new(control), process: command.spawn()? }))
     }
 
