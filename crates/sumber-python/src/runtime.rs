@@ -62,6 +62,9 @@ impl Runtime {
 impl ForeignRuntime for Runtime {
     fn data_source(&self, class: Pickled) -> Result<Arc<dyn Provider>> {
         let (name, class) = self.accept(class)?;
+        // A notebook reloads a connector's module, and registers its class again.
+        let noticed = Python::try_attach(|py| self.pool.notice_edits(py).map_err(Error::internal));
+        noticed.transpose()?;
         Ok(Arc::new(Connector::new(&self.pool, name, class)))
     }
 

@@ -38,7 +38,7 @@ def dump_partitions(partitions: Iterable[object]) -> tuple[bytes, list[bytes]]:
     pickles = []
     for partition in partitions:
         try:
-            pickler.dump(partition)
+            pickler.dump(partition)  # type: ignore[no-untyped-call]
         except Exception as error:
             raise _refusal(partition, error) from error
         pickles.append(file.getvalue())
@@ -54,7 +54,7 @@ def load_partition(shared: bytes, partition: bytes) -> Any:
 
 class _PartitionPickler(cloudpickle.CloudPickler):
     def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
+        super().__init__(file)  # type: ignore[no-untyped-call]
         self.shared: dict[int, tuple[int, object]] = {}
 
     def persistent_id(self, value: object) -> int | None:

@@ -6,6 +6,7 @@ a socket to the caller, on which a request and its answer are each one integer.
 
 import gc
 import io
+import itertools
 import os
 import select
 import signal
@@ -23,7 +24,7 @@ from sumber._host.environment import Environment
 from sumber._host.tasks import in_process
 
 _INTEGER = struct.Struct("<i")
-# With a socket, a request to start a worker. Any other is the id of a worker to end.
+# With a socket, a request to start a worker. Any other is the number of a worker to end.
 _START = 0
 _WATCH_SECONDS = 0.5
 
@@ -54,7 +55,9 @@ class Server:
         self._control = socket.socket(fileno=os.dup(0))
         with open(os.devnull) as nothing:
             os.dup2(nothing.fileno(), 0)
-        self._running: set[int] = set()
+        self._numbers = itertools.count(1)
+        # The process id of each worker, by its number.
+        self._running: dict[int, int] = {}
         # The wait status of each worker that has ended, until the caller asks for it.
         self._ended: dict[int, int] = {}
 
@@ -70,7 +73,7 @@ class Server:
         except ConnectionError:
             pass
         finally:
-            for worker in self._running:
+            for worker in self._running.values():
                 _kill(worker)
         os._exit(0)
 
@@ -86,15 +89,16 @@ class Server:
         return True
 
     def _start(self, descriptor: int) -> int:
-        """The id of a new worker, or the negated number of an error."""
+        """The number of a new worker, or a negated `errno`."""
         try:
             worker = self._spawn(descriptor) if sys.platform == "darwin" else self._fork(descriptor)
         except OSError as error:
             return -(error.errno or 1)
         finally:
             os.close(descriptor)
-        self._running.add(worker)
-        return worker
+        number = next(self._numbers)
+        self._running[number] = worker
+        return number
 
     def _fork(self, descriptor: int) -> int:
         worker = os.fork()
@@ -113,22 +117,21 @@ class Server:
         arguments = [sys.executable, "-P", "-m", "sumber._host", str(descriptor)]
         return os.posix_spawn(sys.executable, arguments, os.environ, setpgroup=0)
 
-    def _end(self, worker: int) -> int:
-        if worker not in self._running:
-            return self._ended.pop(worker, 0)
-        self._running.remove(worker)
+    def _end(self, number: int) -> int:
+        if number not in self._running:
+            return self._ended.pop(number, 0)
+        worker = self._running.pop(number)
         _kill(worker)
         return os.waitpid(worker, 0)[1]
 
     def _reap(self) -> None:
-        while self._running:
-            worker, status = os.waitpid(-1, os.WNOHANG)
-            if worker == 0:
-                return
-            self._running.discard(worker)
-            self._ended[worker] = status
-            # Its children hold its socket open, and the caller would wait for them.
-            _kill(worker)
+        for number, worker in list(self._running.items()):
+            ended, status = os.waitpid(worker, os.WNOHANG)
+            if ended:
+                del self._running[number]
+                self._ended[number] = status
+                # Its children hold its socket open, and the caller would wait for them.
+                _kill(worker)
 
 
 def _kill(worker: int) -> None:

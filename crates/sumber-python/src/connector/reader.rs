@@ -31,7 +31,8 @@ impl Tasks {
 
 pub(super) struct Reader {
     connector: Connector,
-    /// The worker that holds the reader until its partitions are planned.
+    /// The worker that holds the reader until its partitions are planned. The lock is there only
+    /// to make it `Sync`.
     planner: parking_lot::Mutex<Option<Lease>>,
     tasks: Tasks,
 }

@@ -7,6 +7,7 @@ use std::os::fd::IntoRawFd;
 use std::os::unix::net::UnixStream;
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use pyo3::prelude::*;
@@ -31,6 +32,8 @@ pub(crate) struct Pool {
     environment: Mutex<Arc<Environment>>,
     server: Mutex<Arc<Server>>,
     idle: Mutex<Vec<Worker>>,
+    /// How often the user's modules were found edited.
+    edition: AtomicU64,
 }
 
 pub(super) struct Worker {
@@ -38,6 +41,8 @@ pub(super) struct Worker {
     pub(super) handle: Arc<Handle>,
     /// The environment that it was last given.
     pub(super) environment: Option<Arc<Environment>>,
+    /// The pool's, when it started.
+    edition: u64,
 }
 
 /// What another thread needs to stop a worker.
@@ -68,10 +73,10 @@ impl Handle {
 }
 
 impl Worker {
-    fn new(socket: UnixStream, process: Option<Process>) -> Self {
+    fn new(socket: UnixStream, process: Option<Process>, edition: u64) -> Self {
         let socket = Arc::new(socket);
         let channel = Channel::new(Arc::clone(&socket));
-        Self { channel, handle: Arc::new(Handle { socket, process }), environment: None }
+        Self { channel, handle: Arc::new(Handle { socket, process }), environment: None, edition }
     }
 }
 
@@ -84,6 +89,7 @@ impl Pool {
             python,
             environment: Mutex::new(Arc::new(environment)),
             idle: Mutex::default(),
+            edition: AtomicU64::new(0),
         }))
     }
 
@@ -93,6 +99,14 @@ impl Pool {
         let mut known = self.environment.lock();
         if **known != now {
             *known = Arc::new(now);
+        }
+        Ok(())
+    }
+
+    /// Stops reusing the present workers if a module of the user's has changed on disk.
+    pub(crate) fn notice_edits(&self, py: Python<'_>) -> PyResult<()> {
+        if py.import("sumber._host.edits")?.call_method0("any_since_last_look")?.is_truthy()? {
+            self.edition.fetch_add(1, Ordering::Relaxed);
         }
         Ok(())
     }
@@ -122,6 +136,7 @@ impl Pool {
         // Under another `sys.path`, a module that it has imported may no longer be the caller's.
         let fits = |worker: &Worker| {
             worker.environment.as_ref().is_none_or(|then| then.path == now.path)
+                && worker.edition == self.edition.load(Ordering::Relaxed)
                 && worker.handle.is_alive()
         };
         std::iter::from_fn(|| self.idle.lock().pop()).find(fits)
@@ -151,7 +166,7 @@ impl Pool {
             }
             _ => cause,
         })?;
-        Ok(Worker::new(ours, Some(process)))
+        Ok(Worker::new(ours, Some(process), self.edition.load(Ordering::Relaxed)))
     }
 }
 
@@ -164,5 +179,5 @@ fn start_thread() -> io::Result<Worker> {
     };
     let started = Python::try_attach(|py| start(py).map_err(|cause| cause.to_string()));
     started.unwrap_or_else(|| Err("Python is shutting down".into())).map_err(io::Error::other)?;
-    Ok(Worker::new(ours, None))
+    Ok(Worker::new(ours, None, 0))
 }

@@ -1,6 +1,7 @@
 //! The caller's handle on the fork server, which is `sumber/_host/server.py`.
 //!
-//! Only the server signals and reaps workers, so a process id is never used after it was freed.
+//! Only the server signals and reaps workers, and the caller knows them by numbers that, unlike
+//! process ids, are never used twice.
 
 use std::ffi::OsStr;
 use std::io::{self, Read};
@@ -15,7 +16,7 @@ use parking_lot::Mutex;
 use super::environment::Environment;
 use super::socket;
 
-/// A request is a process id to end, or this to start a worker.
+/// A request is the number of a worker to end, or this to start a worker.
 const START: i32 = 0;
 
 /// Variables that are read when a process starts, unless the user has set them.
@@ -52,7 +53,9 @@ impl Server {
     /// Starts a worker that serves the other end of a socket.
     pub(super) fn fork(self: &Arc<Self>, socket: &UnixStream) -> io::Result<Process> {
         match self.ask(START, &[socket.as_fd()])? {
-            id @ 1.. => Ok(Process { server: Arc::clone(self), id, status: OnceLock::new() }),
+            number @ 1.. => {
+                Ok(Process { server: Arc::clone(self), number, status: OnceLock::new() })
+            }
             code => Err(io::Error::from_raw_os_error(code.saturating_neg())),
         }
     }
@@ -78,14 +81,16 @@ impl Drop for Server {
 /// A worker process. Dropping it kills the worker.
 pub(super) struct Process {
     server: Arc<Server>,
-    id: i32,
+    number: i32,
     status: OnceLock<Option<ExitStatus>>,
 }
 
 impl Process {
     /// Kills the worker and whatever it started, waits for it, and says how it ended.
     pub(super) fn end(&self) -> Option<ExitStatus> {
-        *self.status.get_or_init(|| self.server.ask(self.id, &[]).ok().map(ExitStatus::from_raw))
+        *self
+            .status
+            .get_or_init(|| self.server.ask(self.number, &[]).ok().map(ExitStatus::from_raw))
     }
 }
 
