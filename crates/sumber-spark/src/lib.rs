@@ -9,6 +9,8 @@ mod aggregates;
 mod catalog;
 mod coerce;
 mod commands;
+#[cfg(test)]
+mod compatibility;
 mod conf;
 mod dataframe;
 mod foreign;
@@ -30,3 +32,8 @@ pub use frame::Frame;
 #[doc(hidden)]
 pub use resolver::MAX_PLAN_DEPTH;
 pub use session::Session;
+
+/// Runs the guide's code as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust-connectors.md")]
+struct RustGuide;

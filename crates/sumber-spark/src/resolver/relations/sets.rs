@@ -72,8 +72,9 @@ impl Resolver<'_> {
         }
         let common = |((a, _), (b, _)): (&(Field, Expr), &(Field, Expr))| {
             let renamed = with_names_of(&a.data_type, &b.data_type);
+            let alike = renamed.to_arrow() == a.data_type.to_arrow();
             let wider = wider_type(&a.data_type, &b.data_type)
-                .or_else(|| wider_type(&a.data_type, &renamed));
+                .or_else(|| wider_type(&a.data_type, &renamed).filter(|_| alike));
             wider.ok_or_else(|| {
                 let message = format!(
                     "{kind:?} needs compatible column types, but `{}` is \"{}\" in the first input and \"{}\" in the second.",
