@@ -9,8 +9,8 @@ use std::sync::Arc;
 use sumber::arrow::array::{AsArray, Int64Array, RecordBatch};
 use sumber::arrow::datatypes::Int64Type;
 use sumber::{
-    Batches, Comparison, Context, DataSource, Error, Filter, Options, Reader, Result, Schema, Value,
-    Writer,
+    Batches, Comparison, Context, DataSource, Error, Filter, Options, Reader, Result, Schema,
+    Value, Writer,
 };
 use sumber_spark::Session;
 
@@ -90,12 +90,16 @@ impl Writer for TotalWriter {
     type Message = i64;
 
     fn write(&self, rows: Batches, _: &Context) -> Result<i64> {
-        rows.map(|batch| Ok(batch?.column(0).as_primitive::<Int64Type>().iter().flatten().sum::<i64>())).sum()
+        rows.map(|batch| {
+            Ok(batch?.column(0).as_primitive::<Int64Type>().iter().flatten().sum::<i64>())
+        })
+        .sum()
     }
 
     fn commit(&self, totals: Vec<i64>) -> Result<()> {
         let total: i64 = totals.iter().sum();
-        fs::write(&self.path, total.to_string()).map_err(|cause| Error::io("write", &self.path, cause))
+        fs::write(&self.path, total.to_string())
+            .map_err(|cause| Error::io("write", &self.path, cause))
     }
 }
 

@@ -56,7 +56,10 @@ impl Session {
                 return Err(Error::unsupported("DataFrame.writeTo"));
             }
             other => {
-                return Err(Error::unsupported(format_args!("the command {}", variant_name(other))));
+                return Err(Error::unsupported(format_args!(
+                    "the command {}",
+                    variant_name(other)
+                )));
             }
         }
         Ok(Outcome::Done)

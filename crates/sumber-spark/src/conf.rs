@@ -1,6 +1,6 @@
 //! A session's settings: their defaults, and which values they can take.
 
-mod known;
+pub(crate) mod known;
 mod rule;
 
 use std::collections::BTreeMap;

@@ -3,8 +3,6 @@
 //! A Rust program starts with a [`Session`]: it registers its connectors there, and queries them
 //! with [`DataFrame`]s or with Spark SQL.
 
-#![allow(dead_code)]
-
 mod aggregates;
 mod catalog;
 mod coerce;

@@ -62,6 +62,7 @@ impl Planner {
     /// A stage with at least the request's columns, whose rows have passed its filters.
     fn lower(&mut self, plan: &Plan, mut request: Request) -> Result<Stage> {
         self.cx.cancel().check()?;
+        request.filters.retain(|filter| filter.as_value() != Some(true.into()));
         let wanted = request.columns.clone();
         // Each arm takes the filters that it can deal with. Those that it leaves apply on top.
         let stage = match plan.inputs() {
@@ -147,7 +148,7 @@ impl Planner {
 
     fn filter(&mut self, input: &Plan, condition: &Expr, request: &mut Request) -> Result<Stage> {
         request.filters.splice(0..0, self.simplified(condition).conjuncts());
-        request.filters.retain(|filter| filter.as_value() != Some(true.into()));
+
         self.lower(input, request.pass(|_| true))
     }
 

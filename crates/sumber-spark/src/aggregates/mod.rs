@@ -62,6 +62,7 @@ pub(crate) fn rule(name: &str) -> Option<Rule> {
     AGGREGATES.iter().find(|(known, _)| *known == name).map(|(_, rule)| *rule)
 }
 
+#[cfg(test)]
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     AGGREGATES.iter().map(|(name, _)| *name)
 }

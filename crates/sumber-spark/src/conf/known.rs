@@ -240,3 +240,10 @@ fn machine_zone() -> String {
     let mut names = from_variable.into_iter().chain(iana_time_zone::get_timezone().ok());
     names.find(|name: &String| Zone::parse(name).is_ok()).unwrap_or("UTC".into())
 }
+
+/// The keys of the settings that are obeyed, and of those that have one allowed value.
+#[cfg(test)]
+pub(crate) fn keys() -> [Vec<String>; 2] {
+    let honoured = HONOURED.iter().map(|(key, ..)| format!("{SQL}{key}"));
+    [honoured.collect(), FIXED.iter().map(|(key, value)| format!("{SQL}{key}={value}")).collect()]
+}

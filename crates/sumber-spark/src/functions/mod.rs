@@ -42,8 +42,7 @@ use std::sync::LazyLock;
 use sumber::Result;
 use sumber_datafusion::expr::Expr;
 
-#[allow(unused_imports)]
-pub(crate) use call::{Call, Environment, LambdaResolver, datafusion_kernel};
+pub(crate) use call::{Call, Environment};
 pub(crate) use random::uniform;
 pub(crate) use structs::{part, struct_of};
 
@@ -82,6 +81,7 @@ pub(crate) fn rule(name: &str) -> Option<Rule> {
 }
 
 /// The names that users can call.
+#[cfg(test)]
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     RULES.keys().copied().filter(|name| !name.starts_with('$'))
 }

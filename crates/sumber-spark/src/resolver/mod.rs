@@ -13,6 +13,8 @@ use sumber_datafusion::expr::ColumnSet;
 use sumber_proto as proto;
 use sumber_text::Zone;
 
+#[cfg(test)]
+pub(crate) use expressions::special_names;
 pub(crate) use scope::{Attribute, Resolved};
 
 use crate::Session;

@@ -203,12 +203,6 @@ impl Resolved {
         Some(self).filter(|_| self.id == Some(id)).or_else(below)
     }
 
-    /// The attribute with exactly this name, dots and all.
-    pub(super) fn named(&self, name: &str) -> Result<Attribute> {
-        let name = [name.to_owned()];
-        Ok(self.find(&name)?.ok_or_else(|| self.unresolved(&name))?.attribute)
-    }
-
     pub(super) fn unresolved(&self, name: &[String]) -> Error {
         let quoted = quote_name(name);
         let message = format!(

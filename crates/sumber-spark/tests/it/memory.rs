@@ -20,14 +20,18 @@ fn answer(limit: &str, query: &str) -> Result<String> {
 
 #[test]
 fn a_sort_of_ten_times_the_limit_spills() {
-    let sorted = format!("SELECT k, s, monotonically_increasing_id() place FROM (SELECT * FROM {} ORDER BY k)", rows(900_000));
+    let sorted = format!(
+        "SELECT k, s, monotonically_increasing_id() place FROM (SELECT * FROM {} ORDER BY k)",
+        rows(900_000)
+    );
     let query = format!("SELECT count_if(k = place), count(s) FROM ({sorted})");
     assert_eq!(answer("8m", &query).unwrap(), "|900000|900000|");
 }
 
 #[test]
 fn aggregates_spill() {
-    let grouped = format!("SELECT k % 200000 g, first(s) s, sum(k) total FROM {} GROUP BY 1", rows(400_000));
+    let grouped =
+        format!("SELECT k % 200000 g, first(s) s, sum(k) total FROM {} GROUP BY 1", rows(400_000));
     let query = format!("SELECT count(s), sum(total), count(DISTINCT g) FROM ({grouped})");
     assert_eq!(answer("9m", &query).unwrap(), "|200000|79999800000|200000|");
 }
@@ -35,7 +39,8 @@ fn aggregates_spill() {
 #[test]
 fn what_cannot_spill_names_the_setting() {
     let join = format!("SELECT max(b.s) FROM range(3) a JOIN {} b ON a.id = b.k", rows(200_000));
-    let window = format!("SELECT max(s), max(n) FROM (SELECT s, count(*) OVER () n FROM {})", rows(200_000));
+    let window =
+        format!("SELECT max(s), max(n) FROM (SELECT s, count(*) OVER () n FROM {})", rows(200_000));
     for query in [join, window] {
         let error = answer("7m", &query).unwrap_err();
         assert!(error.message().contains(SETTING), "{error}");

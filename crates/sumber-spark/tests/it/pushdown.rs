@@ -10,7 +10,8 @@ use sumber::arrow::compute::{concat_batches, filter_record_batch};
 use sumber::{Batches, Context, DataSource, Filter, Options, Reader, Result, Schema};
 use sumber_spark::Session;
 
-const SCHEMA: &str = "id BIGINT, n INT, d FLOAT, m DECIMAL(4,1), s STRING, ok BOOLEAN, p STRUCT<x: TINYINT>";
+const SCHEMA: &str =
+    "id BIGINT, n INT, d FLOAT, m DECIMAL(4,1), s STRING, ok BOOLEAN, p STRUCT<x: TINYINT>";
 const ROWS: &str = "
     SELECT id,
       get(array(-2, 0, 1, 2, 2147483647), CAST(id % 6 AS INT)) n,
@@ -62,7 +63,8 @@ impl Reader for Honest {
     }
 
     fn prune_columns(&mut self, required: &Schema) -> Result<bool> {
-        self.columns = required.iter().flat_map(|field| self.rows.schema().index_of(&field.name)).collect();
+        self.columns =
+            required.iter().flat_map(|field| self.rows.schema().index_of(&field.name)).collect();
         Ok(true)
     }
 
@@ -77,10 +79,26 @@ impl Reader for Honest {
 
 fn any_condition(random: &mut StdRng, depth: usize) -> String {
     let mut one = |choices: &[&'static str]| *choices.choose(random).unwrap();
-    let numbers = ["0", "1", "2", "-2", "1.5", "-1.45", "0.1", "0.1F", "1e0", "300", "2147483648", "double('NaN')", "NULL"];
+    let numbers = [
+        "0",
+        "1",
+        "2",
+        "-2",
+        "1.5",
+        "-1.45",
+        "0.1",
+        "0.1F",
+        "1e0",
+        "300",
+        "2147483648",
+        "double('NaN')",
+        "NULL",
+    ];
     let (number, other) = (one(&numbers), one(&numbers));
-    let (column, comparison) = (one(&["n", "d", "m", "p.x", "n + 0L"]), one(&["=", "<>", "<", "<=", ">", ">=", "<=>"]));
-    let (pattern, test) = (one(&["a", "a%", "%a", "%b%", "_", "%", "a\\\\%", ""]), one(&["IS NULL", "IS NOT NULL"]));
+    let (column, comparison) =
+        (one(&["n", "d", "m", "p.x", "n + 0L"]), one(&["=", "<>", "<", "<=", ">", ">=", "<=>"]));
+    let (pattern, test) =
+        (one(&["a", "a%", "%a", "%b%", "_", "%", "a\\\\%", ""]), one(&["IS NULL", "IS NOT NULL"]));
     let flag = one(&["ok", "ok = false", "ok <=> true", "p IS NULL"]);
     match random.random_range(0..if depth == 0 { 7 } else { 12 }) {
         0 => format!("{column} {comparison} {number}"),
@@ -91,8 +109,16 @@ fn any_condition(random: &mut StdRng, depth: usize) -> String {
         5 => format!("s {comparison} '{pattern}'"),
         6 => flag.into(),
         7 | 8 => format!("NOT ({})", any_condition(random, depth - 1)),
-        9 => format!("({} OR {})", any_condition(random, depth - 1), any_condition(random, depth - 1)),
-        _ => format!("({} AND {})", any_condition(random, depth - 1), any_condition(random, depth - 1)),
+        9 => format!(
+            "({} OR {})",
+            any_condition(random, depth - 1),
+            any_condition(random, depth - 1)
+        ),
+        _ => format!(
+            "({} AND {})",
+            any_condition(random, depth - 1),
+            any_condition(random, depth - 1)
+        ),
     }
 }
 
@@ -112,9 +138,14 @@ fn pushed_filters_limits_and_columns_never_change_a_result() -> Result<()> {
         let condition = any_condition(&mut StdRng::seed_from_u64(seed), 2);
         let shape = shapes[if seed < 500 { 0 } else { 1 + seed as usize % 2 }];
         // Inside `IF`, the condition is opaque to the planner.
-        let queries = [("pushed", condition.clone()), ("plain", format!("IF({condition}, true, false)"))];
+        let queries =
+            [("pushed", condition.clone()), ("plain", format!("IF({condition}, true, false)"))];
         let [pushed, plain] = queries.map(|(view, condition)| {
-            session.sql(&shape.replace("{}", view).replace("{?}", &condition)).unwrap().show_string(1000).unwrap()
+            session
+                .sql(&shape.replace("{}", view).replace("{?}", &condition))
+                .unwrap()
+                .show_string(1000)
+                .unwrap()
         });
         assert_eq!(pushed, plain, "{shape} with {condition}");
     }

@@ -38,7 +38,10 @@ impl<F: Fn(usize, &Context) -> Result<()> + Send + Sync> Partitioned for Numbers
 }
 
 fn context(tasks: usize) -> Context {
-    Context::new(Arc::new(Settings::from_iter([(Settings::TASKS, tasks.to_string())])), Cancel::new())
+    Context::new(
+        Arc::new(Settings::from_iter([(Settings::TASKS, tasks.to_string())])),
+        Cancel::new(),
+    )
 }
 
 fn first_value(batch: Result<RecordBatch>) -> Result<u64> {
@@ -52,10 +55,17 @@ fn hang(task: &Context) -> Result<()> {
 
 #[test]
 fn rows_come_in_partition_order_at_any_pace() {
-    for (pace, tasks, count) in [(Pace::Eager, 4, 500), (Pace::Sparing, 4, 500), (Pace::Eager, 1, 3), (Pace::Sparing, 3, 0)] {
-        let uneven = |index, task: &Context| task.cancel().sleep(Duration::from_micros(index as u64 % 3 * 50));
+    for (pace, tasks, count) in
+        [(Pace::Eager, 4, 500), (Pace::Sparing, 4, 500), (Pace::Eager, 1, 3), (Pace::Sparing, 3, 0)]
+    {
+        let uneven = |index, task: &Context| {
+            task.cancel().sleep(Duration::from_micros(index as u64 % 3 * 50))
+        };
         let rows = gather(numbers(count, uneven), pace, &context(tasks)).unwrap();
-        assert_eq!(rows.map(first_value).collect::<Result<Vec<_>>>(), Ok((0..count as u64).collect()));
+        assert_eq!(
+            rows.map(first_value).collect::<Result<Vec<_>>>(),
+            Ok((0..count as u64).collect())
+        );
     }
 }
 
@@ -70,7 +80,10 @@ fn a_limit_that_the_first_partition_meets_starts_no_other() {
 
 #[test]
 fn a_failure_ends_the_query_though_an_earlier_partition_hangs() {
-    let source = numbers(2, |index, task| if index == 0 { hang(task) } else { Err(Error::connector("gone")) });
+    let source = numbers(
+        2,
+        |index, task| if index == 0 { hang(task) } else { Err(Error::connector("gone")) },
+    );
     let mut rows = gather(source, Pace::Eager, &context(2)).unwrap();
     assert_eq!(rows.next().map(first_value), Some(Err(Error::connector("gone"))));
     assert!(rows.next().is_none());
@@ -114,13 +127,18 @@ fn a_write_commits_once_with_its_messages_in_order() {
 
 #[test]
 fn a_writer_that_swallows_an_error_of_its_input_still_aborts() {
-    let source = numbers(3, |index, _| if index == 1 { Err(Error::connector("gone")) } else { Ok(()) });
-    assert_eq!(written(source, 1), (Err(Error::connector("gone")), vec!["abort [Some(0), None, None]".into()]));
+    let source =
+        numbers(3, |index, _| if index == 1 { Err(Error::connector("gone")) } else { Ok(()) });
+    assert_eq!(
+        written(source, 1),
+        (Err(Error::connector("gone")), vec!["abort [Some(0), None, None]".into()])
+    );
 }
 
 #[test]
 fn a_panic_cancels_the_other_tasks_and_aborts() {
-    let (outcome, calls) = written(numbers(14, |index, task| if index == 0 { hang(task) } else { Ok(()) }), 2);
+    let (outcome, calls) =
+        written(numbers(14, |index, task| if index == 0 { hang(task) } else { Ok(()) }), 2);
     assert!(outcome.unwrap_err().message().contains("unlucky"));
     assert!(matches!(calls.as_slice(), [only] if only.starts_with("abort [None, Some(1)")));
 }

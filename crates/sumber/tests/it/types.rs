@@ -7,14 +7,18 @@ use sumber::types::{IntervalField, MAX_DEPTH, Metadata};
 use sumber::{DataType, ErrorClass, Field, Schema};
 
 fn any_text(random: &mut StdRng) -> String {
-    let parts = ["a", "B", "_", "1", " ", "`", "'", "\\", ".", ",", "<", ":", "é", "\n", "--", "int", "not"];
+    let parts = [
+        "a", "B", "_", "1", " ", "`", "'", "\\", ".", ",", "<", ":", "é", "\n", "--", "int", "not",
+    ];
     (0..random.random_range(0..4)).map(|_| *parts.choose(random).unwrap()).collect()
 }
 
 fn any_fields(random: &mut StdRng, least: usize, depth: usize) -> Schema {
     let fields = (0..random.random_range(least..4)).map(|_| {
-        let comment = random.random_bool(0.3).then(|| ("comment".to_owned(), any_text(random).into()));
-        Field::new(any_text(random), any_type(random, depth), random.random()).with_metadata(Metadata::from_iter(comment))
+        let comment =
+            random.random_bool(0.3).then(|| ("comment".to_owned(), any_text(random).into()));
+        Field::new(any_text(random), any_type(random, depth), random.random())
+            .with_metadata(Metadata::from_iter(comment))
     });
     fields.collect()
 }
@@ -25,10 +29,32 @@ fn any_type(random: &mut StdRng, depth: usize) -> DataType {
     use IntervalField::*;
     let precision = random.random_range(1..=38);
     let atomic = [
-        Null, Boolean, Byte, Short, Integer, Long, Float, Double, String, Binary, Date, Timestamp, TimestampNtz, Variant,
-        CalendarInterval, Time(precision % 7), Char(precision.into()), Varchar(precision.into()), Geometry(-1), Geometry(3857), Geography(4326),
+        Null,
+        Boolean,
+        Byte,
+        Short,
+        Integer,
+        Long,
+        Float,
+        Double,
+        String,
+        Binary,
+        Date,
+        Timestamp,
+        TimestampNtz,
+        Variant,
+        CalendarInterval,
+        Time(precision % 7),
+        Char(precision.into()),
+        Varchar(precision.into()),
+        Geometry(-1),
+        Geometry(3857),
+        Geography(4326),
         Decimal(precision, random.random_range(0..=precision)),
-        YearMonthInterval(Year, Month), YearMonthInterval(Month, Month), DayTimeInterval(Day, Day), DayTimeInterval(Hour, Second),
+        YearMonthInterval(Year, Month),
+        YearMonthInterval(Month, Month),
+        DayTimeInterval(Day, Day),
+        DayTimeInterval(Hour, Second),
     ];
     match random.random_range(0..if depth == 0 { 1 } else { 5 }) {
         2 => DataType::array(any_type(random, depth - 1), true),
@@ -69,7 +95,11 @@ fn nesting_is_served_up_to_the_limit_and_refused_past_it() {
     assert_eq!(DataType::from_json(&deepest.to_json().to_string()), Ok(DataType::Struct(deepest)));
     for depth in [MAX_DEPTH + 1, 1_000_000] {
         assert_eq!(ddl(depth).parse::<Schema>().unwrap_err().condition(), "LIMIT_EXCEEDED");
-        let json = format!("{}\"integer\"{}", r#"{"type":"array","elementType":"#.repeat(depth), "}".repeat(depth));
+        let json = format!(
+            "{}\"integer\"{}",
+            r#"{"type":"array","elementType":"#.repeat(depth),
+            "}".repeat(depth)
+        );
         assert_eq!(DataType::from_json(&json).unwrap_err().condition(), "LIMIT_EXCEEDED");
     }
 }

@@ -86,7 +86,7 @@ impl Binder<'_, '_> {
     ) -> Result<Term> {
         let rule = aggregates::rule(name).ok_or_else(|| not_an_aggregate(name, "FILTER"))?;
         let (args, filter, condition) = self.before_grouping(|binder| {
-            let args = binder.arguments(arguments)?;
+            let args = binder.aggregate_arguments(name, arguments, distinct)?;
             let filter = filter.map(|filter| binder.term(filter)).transpose()?;
             let mut condition = filter.as_ref().map(|filter| binder.boolean(filter)).transpose()?;
             if distinct {

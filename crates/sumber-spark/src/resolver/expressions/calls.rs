@@ -6,15 +6,16 @@ use sumber_proto::Expression;
 use sumber_proto::expression::{ExprType, LambdaFunction};
 
 use super::Binder;
-use super::generators::{GENERATORS, is_generator};
+use super::generators::is_generator;
 use super::windows::RANKING;
 use crate::aggregates;
 use crate::functions::{self, Call};
 use crate::term::Term;
 
 /// The functions that are neither scalar nor aggregate.
+#[cfg(test)]
 pub(crate) fn special_names() -> impl Iterator<Item = &'static str> {
-    GENERATORS.into_iter().chain(RANKING).chain(["window"])
+    super::generators::GENERATORS.into_iter().chain(RANKING).chain(["window"])
 }
 
 pub(super) fn unknown_function(name: &str) -> Error {
@@ -48,6 +49,13 @@ impl Binder<'_, '_> {
                 let name = call.function_name.to_lowercase();
                 self.aggregate(&name, &call.arguments, call.is_distinct, Some(condition))
             }
+            (
+                "not",
+                [Expression { expr_type: Some(ExprType::SubqueryExpression(subquery)), .. }],
+            ) => {
+                let inner = self.subquery(subquery, true)?;
+                self.call("not", vec![inner])
+            }
             ("$literal", [value]) => self.typed_literal(value),
             ("window", _) => self.time_window(arguments),
             (name, _) if is_generator(name) => Err(Error::analysis(
@@ -76,6 +84,23 @@ impl Binder<'_, '_> {
             }
         }
         Ok(terms)
+    }
+
+    /// The arguments of an aggregate, where `count(*)` is `count(1)`.
+    pub(super) fn aggregate_arguments(
+        &mut self,
+        name: &str,
+        arguments: &[Expression],
+        distinct: bool,
+    ) -> Result<Vec<Term>> {
+        match arguments {
+            [Expression { expr_type: Some(ExprType::UnresolvedStar(star)), .. }]
+                if name == "count" && !distinct && star.unparsed_target.is_none() =>
+            {
+                Ok(vec![Term::new(Expr::value(1), "1")])
+            }
+            _ => self.arguments(arguments),
+        }
     }
 
     /// As an argument of `struct`, `col["key"]` names its field for the key.

@@ -25,7 +25,7 @@ use sumber_proto::expression::sort_order::{NullOrdering, SortDirection};
 use sumber_proto::expression::{Alias, Cast, ExprType, SortOrder};
 use sumber_text::cast::{CastMode, can_cast};
 
-#[allow(unused_imports)]
+#[cfg(test)]
 pub(crate) use calls::special_names;
 pub(super) use generators::is_generator;
 
@@ -133,7 +133,7 @@ impl<'r, 'a> Binder<'r, 'a> {
             ExprType::UpdateFields(update) => self.update_fields(update),
             ExprType::Window(window) => self.window(window),
             ExprType::CommonInlineUserDefinedFunction(udf) => self.udf(udf, &udf.arguments),
-            ExprType::SubqueryExpression(subquery) => self.subquery(subquery),
+            ExprType::SubqueryExpression(subquery) => self.subquery(subquery, false),
             ExprType::UnresolvedStar(_) => Err(Error::analysis(
                 "INVALID_USAGE_OF_STAR_OR_REGEX",
                 "A * cannot stand in this place.",

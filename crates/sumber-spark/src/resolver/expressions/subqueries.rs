@@ -24,7 +24,12 @@ struct Detached {
 }
 
 impl Binder<'_, '_> {
-    pub(super) fn subquery(&mut self, subquery: &SubqueryExpression) -> Result<Term> {
+    /// `negated` says that a `NOT` stands directly before it.
+    pub(super) fn subquery(
+        &mut self,
+        subquery: &SubqueryExpression,
+        negated: bool,
+    ) -> Result<Term> {
         let relation =
             Arc::clone(required(self.resolver.subqueries.get(&subquery.plan_id), "subquery")?);
         let values = self.arguments(&subquery.in_subquery_values)?;
@@ -50,7 +55,7 @@ impl Binder<'_, '_> {
                 "A scalar subquery must return only one column.",
             )),
             (SubqueryType::In, columns) => {
-                self.membership(values, columns, detach(&inner.plan, &outer)?)
+                self.membership(values, columns, detach(&inner.plan, &outer)?, negated)
             }
             (other, _) => Err(Error::unsupported(format_args!("a subquery of the kind {other:?}"))),
         }
@@ -68,12 +73,14 @@ impl Binder<'_, '_> {
         self.push(Operator::Join { kind, condition, hold_left: false }, Some(right))
     }
 
-    /// True if a row is equal; else null if one might be, for a null on either side; else false.
+    /// Whether a row is equal or, under `NOT`, might be for a null on either side. That is SQL's
+    /// answer in a filter. In a select list Spark gives it too, and so never the null of SQL.
     fn membership(
         &mut self,
         mut values: Vec<Term>,
         columns: &[Column],
         inner: Detached,
+        negated: bool,
     ) -> Result<Term> {
         let text =
             format!("({} IN (listquery()))", values.iter().map(|value| &value.text).format(", "));
@@ -93,6 +100,13 @@ impl Binder<'_, '_> {
                 .expr)
         };
         let equalities: Vec<Expr> = values.iter().zip(columns).map(equal).collect::<Result<_>>()?;
+
+        let nullable = equalities.iter().any(Expr::nullable);
+        if !negated || !nullable {
+            let conditions = [inner.conditions, equalities].concat();
+            let found = self.exists(Detached { plan: inner.plan, conditions })?;
+            return Ok(Term::new(found.with_nullable(nullable), text));
+        }
 
         // Up to three joins look at the subquery, which is still read once.
         let mut kept = columns.iter().cloned().unique_by(|column| column.id).collect_vec();
@@ -118,7 +132,6 @@ impl Binder<'_, '_> {
         };
         let found = exists(None, equalities.clone())?;
         let possible = match (values.as_slice(), columns) {
-            _ if !equalities.iter().any(Expr::nullable) => return Ok(Term::new(found, text)),
             ([value], [column]) => {
                 let has_null = exists(Some(column.expr().is_null()), Vec::new())?;
                 has_null.or(value.expr.clone().is_null().and(exists(None, Vec::new())?))
@@ -128,7 +141,7 @@ impl Binder<'_, '_> {
                 equalities.into_iter().map(|equal| equal.coalesce([Expr::value(true)])).collect(),
             )?,
         };
-        Ok(Term::new(found.or(possible.and(Expr::null(DataType::Boolean))), text))
+        Ok(Term::new(found.or(possible).with_nullable(true), text))
     }
 
     fn scalar_subquery(&mut self, plan: &Plan, column: &Column, outer: &ColumnSet) -> Result<Expr> {

@@ -103,7 +103,7 @@ impl Binder<'_, '_> {
         let (mut order_by, order_texts): (Vec<_>, Vec<_>) = keys.collect::<Result<_>>()?;
         let (frame, mut frame_text) = self.frame(frame_spec.as_deref(), &mut order_by)?;
 
-        let args = self.arguments(&function.arguments)?;
+        let args = self.aggregate_arguments(&name, &function.arguments, false)?;
         let mut call = Call::new(&name, args, &self.resolver.environment);
         let mut over = Over { frame, calls: Vec::new() };
         let expr = match aggregates::rule(&name) {
@@ -139,7 +139,7 @@ impl Binder<'_, '_> {
             .iter()
             .filter(|(_, keys)| !keys.is_empty())
             .map(|(words, keys)| format!("{words} {keys}"));
-        let text = format!("{} OVER ({} {frame_text})", call.text(), clauses.format(" "));
+        let text = format!("{} OVER ({})", call.text(), clauses.chain([frame_text]).format(" "));
         self.add_window(
             partition_by.into_iter().map(|key| key.expr).collect(),
             order_by,

@@ -64,6 +64,16 @@ impl Resolver<'_> {
         let given = schema.as_deref().filter(|text| !text.is_empty());
         let given =
             given.map(|text| DataType::from_json_or_ddl(text)?.into_schema()).transpose()?;
+        let is_limited =
+            |inner: &DataType| matches!(inner, DataType::Char(_) | DataType::Varchar(_));
+        if given
+            .iter()
+            .flat_map(|schema| schema.iter())
+            .any(|field| field.data_type.find(&is_limited).is_some())
+        {
+            let message = "CHAR and VARCHAR cannot stand in the schema of a read. Use STRING.";
+            return Err(Error::analysis("UNSUPPORTED_CHAR_OR_VARCHAR_AS_STRING", message));
+        }
         self.session.connect(format.as_deref(), options, self.cx)?.load(given, self.cx)
     }
 }

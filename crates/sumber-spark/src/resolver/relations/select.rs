@@ -104,7 +104,8 @@ pub(super) fn select_item(binder: &mut Binder, item: &Expression) -> Result<Vec<
             while let Some(ExprType::Cast(cast)) = &inner.expr_type {
                 inner = required(cast.expr.as_deref(), "expression")?;
                 if let Some(ExprType::UnresolvedAttribute(_)) = inner.expr_type {
-                    term.name = binder.term(inner)?.name;
+                    let column = binder.term(inner)?;
+                    term.name = column.name.filter(|name| **name == column.text);
                 } else if let Some(ExprType::Alias(alias)) = &inner.expr_type {
                     term.name = alias.name.first().map(|name| name.as_str().into());
                 }
