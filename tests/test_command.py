@@ -101,7 +101,7 @@ def test_run_takes_a_classic_program(sumber, write, inline):
         df = spark.read.format("pages").load()
         print(isinstance(spark, SparkSession), spark.sparkContext.defaultParallelism)
         print(df.agg(F.sum("id")).first()[0], df.first().pid == os.getpid())
-        for refused in [spark.read.format("missing").load, SparkContext.getOrCreate]:
+        for refused in [spark.read.format("missing").load, SparkContext.getOrCreate, df.toJSON]:
             try:
                 refused()
             except Exception as error:
@@ -114,6 +114,7 @@ def test_run_takes_a_classic_program(sumber, write, inline):
         "True 3",
         f"435 {bool(inline)}",
         "DATA_SOURCE_NOT_FOUND",
+        "UNSUPPORTED_FEATURE",
         "UNSUPPORTED_FEATURE",
     ]
 

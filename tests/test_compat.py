@@ -36,6 +36,21 @@ def test_with_neither_client_the_error_says_which_to_install(python):
     assert "pyspark-client" in error and "[spark]" in error
 
 
+def test_testing_tools_load_with_the_client_alone(python):
+    program = """if True:
+        import sys, sumber, pyspark.util
+        from pyspark import find_spark_home
+        from pyspark.sql import utils
+
+        # As in pyspark-client, which has no jars to find.
+        pyspark.util._is_remote_only = True
+        find_spark_home._find_spark_home = utils._find_spark_home = lambda: sys.exit(3)
+        sumber.session()
+        import pyspark.testing.sqlutils
+    """
+    python("-c", program)
+
+
 def test_functions_and_windows_need_no_jvm_and_children_are_not_told(spark):
     ranked = spark.range(2).select(F.row_number().over(Window.orderBy(F.col("id"))))
     assert tuples(ranked) == [(1,), (2,)]
@@ -85,6 +100,7 @@ def test_local_master_sets_the_number_of_tasks(spark, master, tasks):
             master,
             "job",
         )
+        assert context.getConf().get("spark.app.name") == "job"
         assert created.range(100).rdd.getNumPartitions() == tasks
 
 
@@ -101,7 +117,7 @@ def test_context_and_rdd_serve_a_few_calls_and_refuse_the_rest(spark):
     assert (df.rdd.getNumPartitions(), df.repartition(7).rdd.getNumPartitions()) == (1, 7)
     with fails("sparkContext.parallelize"):
         spark.sparkContext.parallelize([1])
-    with fails("rdd.map"):
+    with pytest.raises(AttributeError, match=r"^\[UNSUPPORTED_FEATURE\] Sumber .* `rdd.map`"):
         df.rdd.map(str)
     with fails("UNRESOLVED_COLUMN"):
         df.select("b").rdd.getNumPartitions()

@@ -57,7 +57,7 @@ def _settings_of_master(options: dict[str, str]) -> dict[str, str]:
     local = _LOCAL.fullmatch(master)
     if local is None:
         raise UnsupportedOperationException(
-            f"[UNSUPPORTED_FEATURE] Sumber does not support the master '{master}'. "
+            f"Sumber does not support the master '{master}'. "
             "It runs on one machine: use 'local', 'local[N]' or 'local[*]'.",
             errorClass="UNSUPPORTED_FEATURE",
             messageParameters={},

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyspark
 from pyspark.sql import SparkSession as ClassicSession
+from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.readwriter import DataFrameReader
 from pyspark.sql.connect.session import SparkSession
 from pyspark.sql.connect.streaming.readwriter import DataStreamReader
@@ -21,6 +22,7 @@ def install() -> None:
     _pass_for_the_classic_session(SparkSession)
     _load_eagerly(DataFrameReader)
     _load_eagerly(DataStreamReader)
+    _refuse_to_json(DataFrame)
     if hasattr(pyspark, "SparkContext"):
         _refuse_a_jvm(pyspark.SparkContext)
 
@@ -48,6 +50,11 @@ def _load_eagerly(reader_class: Any) -> None:
         return df
 
     reader_class._df = analyzed
+
+
+def _refuse_to_json(frame_class: Any) -> None:
+    """Classic `toJSON()` gives an RDD of strings. The client's gives a DataFrame of rows."""
+    frame_class.toJSON = lambda *_, **__: refuse("toJSON")
 
 
 def _refuse_a_jvm(context_class: Any) -> None:

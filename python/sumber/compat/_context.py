@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import grpc
 from google.protobuf.wrappers_pb2 import UInt64Value
+from pyspark import SparkConf
 from pyspark.errors import PySparkAttributeError, PySparkValueError
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.session import SparkSession
@@ -40,7 +41,7 @@ def _add_property(
 
 def refuse(feature: str) -> NoReturn:
     raise PySparkAttributeError(
-        f"[UNSUPPORTED_FEATURE] Sumber does not support `{feature}`. It has DataFrames, and no RDDs.",
+        f"Sumber does not support `{feature}`. It has DataFrames, and no RDDs.",
         errorClass="UNSUPPORTED_FEATURE",
         messageParameters={},
     )
@@ -69,6 +70,10 @@ class SparkContext:
     @property
     def defaultParallelism(self) -> int:
         return int(str(self._spark.conf.get("spark.sumber.tasks")))
+
+    def getConf(self) -> SparkConf:
+        """A copy of the settings that were given."""
+        return SparkConf(loadDefaults=False).setAll(list(self._spark.conf.getAll.items()))
 
     def setLogLevel(self, logLevel: str) -> None:
         """Checks the level. The engine writes no log for it to apply to."""

@@ -43,8 +43,7 @@ def _within_limit(build: Callable[..., Any]) -> Callable[..., Any]:
             except RecursionError:
                 pass
         raise AnalysisException(
-            "[LIMIT_EXCEEDED] The nesting of the plan is past Sumber's limit of "
-            f"{MAX_PLAN_DEPTH} levels.",
+            f"The nesting of the plan is past Sumber's limit of {MAX_PLAN_DEPTH} levels.",
             errorClass="LIMIT_EXCEEDED",
             messageParameters={},
         )
