@@ -37,6 +37,20 @@ def write(tmp_path):
     return write
 
 
+@pytest.fixture
+def setting(spark):
+    """Change a setting until the test ends."""
+    keys = []
+
+    def change(key, value):
+        keys.append(key)
+        spark.conf.set(key, value)
+
+    yield change
+    for key in keys:
+        spark.conf.unset(key)
+
+
 def rows(df):
     return [tuple(row) for row in df.collect()]
 
@@ -241,6 +255,29 @@ def test_json_output_options(spark, write):
     df = spark.sql("SELECT NULL a, 'é😀' b, DATE'2024-01-05' d")
     text = write(df, "json", ignoreNullFields=False, dateFormat="d/M/y", lineSep="\r\n")
     assert text.decode() == '{"a":null,"b":"é😀","d":"5/1/2024"}\r\n'
+
+
+def test_json_of_a_compressed_document_is_written_again(spark, tmp_path):
+    path = tmp_path / "input.json.gz"
+    path.write_bytes(gzip.compress(b'{"a": 1.50}'))
+    assert rows(spark.read.json(str(path), "a string")) == [("1.50",)]
+    assert rows(spark.read.json(str(path), "a string", multiLine=True)) == [("1.5",)]
+
+
+def test_json_defaults_follow_the_settings(spark, read, write, setting):
+    setting("spark.sql.columnNameOfCorruptRecord", "bad")
+    setting("spark.sql.jsonGenerator.ignoreNullFields", "false")
+    assert (
+        write(read("json", '{"a": 1}\nx'), "json") == b'{"a":1,"bad":null}\n{"a":null,"bad":"x"}\n'
+    )
+
+
+def test_a_repeated_map_key_takes_its_last_value_on_request(spark, setting):
+    setting("spark.sql.mapKeyDedupPolicy", "LAST_WIN")
+    df = spark.range(3).selectExpr(
+        "to_json(map_from_arrays(nullif(array(0L, 1L, id), array(0L, 1L, 1L)), array(7, 8, 9)))"
+    )
+    assert rows(df) == [('{"0":9,"1":8}',), (None,), ('{"0":7,"1":8,"2":9}',)]
 
 
 # Both

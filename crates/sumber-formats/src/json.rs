@@ -3,7 +3,6 @@
 use arrow::array::{AsArray, RecordBatch, StructArray, new_empty_array};
 use sumber::types::record_batch;
 use sumber::{Batches, Context, DataType, Options, Result, Schema};
-use sumber_text::Zone;
 use sumber_text::json::{Decoder, Encoder, Inference, ReadOptions};
 
 use crate::files::{
@@ -26,7 +25,7 @@ impl FileFormat for Json {
 
     fn reader(&self, options: &Options, cx: &Context) -> Result<Box<dyn FormatReader>> {
         Ok(Box::new(JsonReader {
-            options: ReadOptions::new(options, &Zone::parse(cx.settings().time_zone())?)?,
+            options: ReadOptions::new(options, cx.settings())?,
             lines: LineFormat::from_options(options, cx)?,
             multi_line: options.parse("multiLine")?.unwrap_or(false),
             verbatim: options.get("encoding").or(options.get("charset")).is_none(),
@@ -39,7 +38,7 @@ impl FileFormat for Json {
         schema: &Schema,
         cx: &Context,
     ) -> Result<Box<dyn FormatWriter>> {
-        let encoder = Encoder::new(options, &Zone::parse(cx.settings().time_zone())?)?;
+        let encoder = Encoder::new(options, cx.settings())?;
         let row = DataType::Struct(schema.clone());
         // What cannot be written is refused before any task starts.
         drop(encoder.bind(&new_empty_array(&row.to_arrow()), &row)?);
@@ -117,7 +116,10 @@ impl FormatReader for JsonReader {
 
     fn read(&self, file: &InputFile, scan: &FileScan, _: &Context) -> Result<Batches> {
         let mut documents = self.open(file)?;
-        let mut decoder = Decoder::for_rows(&scan.required, &self.options, self.verbatim)?;
+        // Spark cannot go back for the text of a value in a document that it decompresses.
+        let streamed = self.multi_line && Compression::of_file(file.name()) != Compression::None;
+        let mut decoder =
+            Decoder::for_rows(&scan.required, &self.options, self.verbatim && !streamed)?;
         let schema = scan.required.to_arrow();
         // One document may hold more rows than a batch takes.
         let mut pending = RecordBatch::new_empty(schema.clone());

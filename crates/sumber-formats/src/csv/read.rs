@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use arrow::array::AsArray;
 use sumber::types::record_batch;
 use sumber::{Batches, Context, Options, Result, Schema};
-use sumber_text::Zone;
 use sumber_text::csv::{Decoder, Fields, Inference, ReadOptions};
 
 use super::records::Records;
@@ -28,7 +27,7 @@ impl CsvReader {
         let flag = |name, default| options.parse(name).map(|flag| flag.unwrap_or(default));
         let multi_line = flag("multiLine", false)?;
         Ok(Self {
-            options: ReadOptions::new(options, &Zone::parse(cx.settings().time_zone())?)?,
+            options: ReadOptions::new(options, cx.settings())?,
             lines: LineFormat::from_options(options, cx)?,
             header: flag("header", false)?,
             infer_types: flag("inferSchema", false)?,

@@ -2,7 +2,6 @@
 
 use arrow::array::RecordBatch;
 use sumber::{Context, Options, Result, Schema};
-use sumber_text::Zone;
 use sumber_text::csv::Encoder;
 
 use crate::files::{Compression, FileWriter, FormatWriter, LineFormat, OutputFile, TextOutput};
@@ -24,7 +23,7 @@ impl CsvWriter {
             return Err(options.invalid("extension", "it must be letters only"));
         }
         Ok(Self {
-            encoder: Encoder::new(options, &Zone::parse(cx.settings().time_zone())?)?,
+            encoder: Encoder::new(options, cx.settings())?,
             schema: schema.clone(),
             header: options.parse("header")?.unwrap_or(false),
             extension: extension.into(),

@@ -16,6 +16,7 @@ const CALENDARS: Rule = OneOf(&["corrected", "exception", "legacy"]);
 
 /// Settings that the engine or the client obeys, with their defaults.
 const HONOURED: &[(&str, Rule, Option<&str>)] = &[
+    ("columnNameOfCorruptRecord", Any, Some("_corrupt_record")),
     ("execution.arrow.maxRecordsPerBatch", CountOrUnlimited, Some("10000")),
     ("files.ignoreCorruptFiles", Boolean, Some("false")),
     ("files.ignoreInvalidPartitionPaths", Boolean, Some("false")),
@@ -24,6 +25,8 @@ const HONOURED: &[(&str, Rule, Option<&str>)] = &[
     ("legacy.javaCharsets", Boolean, Some("false")),
     ("legacy.parquet.nanosAsLong", Boolean, Some("false")),
     ("parquet.binaryAsString", Boolean, Some("false")),
+    ("jsonGenerator.ignoreNullFields", Boolean, Some("true")),
+    ("mapKeyDedupPolicy", OneOf(&["exception", "last_win"]), Some("EXCEPTION")),
     ("parquet.compression.codec", CODECS, Some("snappy")),
     ("parquet.datetimeRebaseModeInRead", CALENDARS, Some("corrected")),
     ("parquet.inferTimestampNTZ.enabled", Boolean, Some("true")),
@@ -81,7 +84,6 @@ const FIXED: &[(&str, &str)] = &[
     ("ansi.enforceReservedKeywords", "false"),
     ("caseSensitive", "false"),
     ("charAsVarchar", "false"),
-    ("columnNameOfCorruptRecord", "_corrupt_record"),
     ("crossJoin.enabled", "true"),
     ("decimalOperations.allowPrecisionLoss", "true"),
     ("defaultCatalog", "spark_catalog"),
@@ -92,7 +94,6 @@ const FIXED: &[(&str, &str)] = &[
     ("experimental.optimizer.transpilePyUDFs", "false"),
     ("groupByAliases", "true"),
     ("groupByOrdinal", "true"),
-    ("jsonGenerator.ignoreNullFields", "true"),
     ("legacy.ctePrecedencePolicy", "CORRECTED"),
     ("legacy.execution.pandas.groupedMap.assignColumnsByName", "true"),
     ("legacy.execution.pythonUDF.pandas.conversion.enabled", "false"),
@@ -103,7 +104,6 @@ const FIXED: &[(&str, &str)] = &[
     ("legacy.timeParserPolicy", "CORRECTED"),
     ("legacy.viewSchemaBindingMode", "true"),
     ("legacy.viewSchemaCompensation", "true"),
-    ("mapKeyDedupPolicy", "EXCEPTION"),
     ("orderByOrdinal", "true"),
     ("parquet.datetimeRebaseModeInWrite", "CORRECTED"),
     ("parquet.int96AsTimestamp", "true"),

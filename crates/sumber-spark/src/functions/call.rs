@@ -11,7 +11,7 @@ use datafusion_common::config::ConfigOptions;
 use datafusion_expr::{ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF};
 use itertools::Itertools;
 use sumber::types::conform_array;
-use sumber::{DataType, Error, Result, Value};
+use sumber::{DataType, Error, Result, Settings, Value};
 use sumber_datafusion::expr::{Args, Expr, Function, Op, Operand};
 use sumber_datafusion::from_datafusion;
 use sumber_text::Zone;
@@ -25,6 +25,7 @@ use crate::term::Term;
 pub(crate) struct Environment {
     /// The session's time zone.
     pub zone: Zone,
+    pub settings: Arc<Settings>,
 }
 
 /// Resolves the lambda at a position, given the type and nullability of each parameter that the

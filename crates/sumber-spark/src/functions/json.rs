@@ -72,7 +72,7 @@ fn text_arg(call: &Call, position: usize) -> Result<Expr> {
 }
 
 fn from_json(call: &mut Call) -> Result<Expr> {
-    let options = json::ReadOptions::new(&options(call, 2)?, call.zone())?;
+    let options = json::ReadOptions::new(&options(call, 2)?, &call.environment.settings)?;
     let (text, result) = (text_arg(call, 0)?, named_type(call)?);
     let odd_keys =
         |inner: &DataType| matches!(inner, DataType::Map { key, .. } if **key != DataType::String);
@@ -127,7 +127,7 @@ fn written(
 }
 
 fn to_json(call: &mut Call) -> Result<Expr> {
-    let encoder = json::Encoder::new(&options(call, 1)?, call.zone())?;
+    let encoder = json::Encoder::new(&options(call, 1)?, &call.environment.settings)?;
     let data_type = call.data_type(0).clone();
     if !matches!(data_type, DataType::Null | DataType::Variant) {
         check_nested(call, &data_type)?;
@@ -148,7 +148,7 @@ fn sample(call: &Call) -> Result<String> {
 }
 
 fn schema_of_json(call: &mut Call) -> Result<Expr> {
-    let options = json::ReadOptions::new(&options(call, 1)?, call.zone())?;
+    let options = json::ReadOptions::new(&options(call, 1)?, &call.environment.settings)?;
     Ok(Expr::value(json::schema_of(&sample(call)?, &options)?.to_string()))
 }
 
@@ -223,7 +223,7 @@ fn json_object_keys(call: &mut Call) -> Result<Expr> {
 }
 
 fn from_csv(call: &mut Call) -> Result<Expr> {
-    let options = csv::ReadOptions::new(&options(call, 2)?, call.zone())?;
+    let options = csv::ReadOptions::new(&options(call, 2)?, &call.environment.settings)?;
     let (text, result) = (text_arg(call, 0)?, named_type(call)?);
     let DataType::Struct(schema) = result.clone() else {
         let message = format!("The schema of `from_csv` must be a struct, not {result}.");
@@ -248,7 +248,7 @@ fn from_csv(call: &mut Call) -> Result<Expr> {
 }
 
 fn to_csv(call: &mut Call) -> Result<Expr> {
-    let encoder = csv::Encoder::new(&options(call, 1)?, call.zone())?;
+    let encoder = csv::Encoder::new(&options(call, 1)?, &call.environment.settings)?;
     let DataType::Struct(schema) = call.data_type(0).clone() else {
         let detail = format!("The input of `to_csv` cannot be \"{}\"", call.data_type(0));
         return Err(call.mismatch("UNSUPPORTED_INPUT_TYPE", detail));
@@ -260,7 +260,7 @@ fn to_csv(call: &mut Call) -> Result<Expr> {
 }
 
 fn schema_of_csv(call: &mut Call) -> Result<Expr> {
-    let options = csv::ReadOptions::new(&options(call, 1)?, call.zone())?;
+    let options = csv::ReadOptions::new(&options(call, 1)?, &call.environment.settings)?;
     let mut fields = csv::Fields::default();
     options.splitter.split(&sample(call)?, &mut fields)?;
     let mut inference = csv::Inference::new(&options, fields.count());

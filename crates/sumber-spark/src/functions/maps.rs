@@ -1,6 +1,6 @@
 //! Functions on maps.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, MapArray, StructArray, UInt32Array};
@@ -27,6 +27,8 @@ pub(super) const FUNCTIONS: Family = &[
     ("map_values", map_values),
     ("str_to_map", str_to_map),
 ];
+
+const DUPLICATE_POLICY: &str = "spark.sql.mapKeyDedupPolicy";
 
 /// An argument that is a map.
 pub(super) struct MapArg {
@@ -62,10 +64,12 @@ impl MapArg {
     }
 }
 
-/// Makes maps of one type from keys that may be null or repeated, which are errors.
+/// Makes maps of one type from keys that may be null or repeated.
 pub(super) struct MapMaker {
     key: DataType,
     zone: Zone,
+    /// Whether a repeated key takes its last value. Otherwise it is an error.
+    last_wins: bool,
 }
 
 impl MapMaker {
@@ -82,7 +86,9 @@ impl MapMaker {
         }
         let result = DataType::map(key.clone(), value, contains_null);
         result.check_depth()?;
-        Ok((Self { key, zone: call.zone().clone() }, result))
+        let policy = call.environment.settings.get(DUPLICATE_POLICY);
+        let last_wins = policy.is_some_and(|policy| policy.eq_ignore_ascii_case("LAST_WIN"));
+        Ok((Self { key, zone: call.zone().clone(), last_wins }, result))
     }
 
     /// The maps of dense lists of keys, with one of `values` for each key.
@@ -95,20 +101,33 @@ impl MapMaker {
             ));
         }
         let bytes = sort_keys(&keys.values)?;
-        for mut run in keys.runs().filter(|run| run.len() > 1) {
+        let keys = keys.with_values(canonical(&keys.values)?);
+        let repeated = keys.runs().filter(|run| run.len() > 1).find_map(|mut run| {
             let mut seen = HashSet::with_capacity(run.len());
-            if let Some(place) = run.find(|&place| !seen.insert(bytes.row(place))) {
-                let key =
-                    sumber_text::show::cells(&keys.values.slice(place, 1), &self.key, &self.zone)?;
-                let message = format!(
-                    "Duplicate map key {} was found, please check the input data.",
-                    key.concat()
-                );
-                let error = Error::new(ErrorClass::Runtime, "DUPLICATED_MAP_KEY", message);
-                return Err(error.with_parameter("key", key.concat()));
-            }
+            run.find(|&place| !seen.insert(bytes.row(place)))
+        });
+        let Some(repeated) = repeated else { return assemble(keys, values) };
+        if !self.last_wins {
+            return Err(self.duplicate(&keys.values.slice(repeated, 1))?);
         }
-        assemble(keys.with_values(canonical(&keys.values)?), values)
+        // A key stays where it first appeared.
+        let choose = |source: &ArrayRef| {
+            keys.regather(source, |run, picks| {
+                let last: HashMap<_, _> = run.clone().map(|at| (bytes.row(at), at)).collect();
+                picks.extend(0, run.filter_map(|at| last.get(&bytes.row(at)).copied()).unique())
+            })
+        };
+        assemble(choose(&keys.values)?, &choose(values)?.values)
+    }
+
+    fn duplicate(&self, key: &ArrayRef) -> Result<Error> {
+        let key = sumber_text::show::cells(key, &self.key, &self.zone)?.concat();
+        let message = format!(
+            "Duplicate map key {key} was found, please check the input data. To keep the last \
+             value of each key, set \"{DUPLICATE_POLICY}\" to \"LAST_WIN\"."
+        );
+        Ok(Error::new(ErrorClass::Runtime, "DUPLICATED_MAP_KEY", message)
+            .with_parameter("key", key))
     }
 }
 

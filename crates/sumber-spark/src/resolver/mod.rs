@@ -49,8 +49,11 @@ impl<'a> Resolver<'a> {
         Ok(Self {
             session,
             cx,
-            environment: Environment { zone: Zone::parse(cx.settings().time_zone())? },
             trail: Trail::default(),
+            environment: Environment {
+                zone: Zone::parse(cx.settings().time_zone())?,
+                settings: Arc::clone(cx.settings()),
+            },
             named: Vec::new(),
             subqueries: HashMap::new(),
             outer: Vec::new(),

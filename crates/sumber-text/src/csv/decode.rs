@@ -1,7 +1,8 @@
 //! CSV fields into columns.
 
 use arrow::array::ArrayRef;
-use sumber::{DataType, Error, Result, Schema};
+use sumber::types::same_name;
+use sumber::{DataType, Error, ErrorClass, Result, Schema};
 
 use super::{Fields, ReadOptions, boolean};
 use crate::number::{parse_f32, parse_f64};
@@ -33,11 +34,7 @@ impl Decoder {
             && let Some(Column { data_type, .. }) = columns.iter().find(|c| c.data_type.is_nested())
         {
             let message = format!("Unsupported data type \"{data_type}\": CSV cannot hold it.");
-            return Err(Error::new(
-                sumber::ErrorClass::Unsupported,
-                "UNSUPPORTED_DATATYPE",
-                message,
-            ));
+            return Err(Error::new(ErrorClass::Unsupported, "UNSUPPORTED_DATATYPE", message));
         }
         let corrupt = options.malformed.position(schema)?;
         let source = |&position: &usize| match corrupt {
@@ -61,14 +58,14 @@ impl Decoder {
             Some(width) if width != header.count() => {
                 format!("{width} columns, but found {}", header.count())
             }
-            _ => match named.find(|(name, found)| !sumber::types::same_name(name, found)) {
+            _ => match named.find(|(name, found)| !same_name(name, found)) {
                 Some((name, found)) => format!("`{name}`, but found `{found}`"),
                 None => return Ok(()),
             },
         };
         let message =
             format!("The CSV header does not conform to the schema: expected {difference}.");
-        Err(Error::new(sumber::ErrorClass::IllegalArgument, "CSV_HEADER_MISMATCH", message))
+        Err(Error::new(ErrorClass::IllegalArgument, "CSV_HEADER_MISMATCH", message))
     }
 
     /// How many rows there are so far.
@@ -88,6 +85,9 @@ impl Decoder {
         let wrong_width = self.width.filter(|width| *width != fields.count());
         let mut cause =
             wrong_width.map(|width| format!("It has {} fields, not {width}", fields.count()));
+        if record.is_empty() {
+            cause = Some("It is empty".into());
+        }
         for (column, source) in columns.iter_mut().zip(&self.sources) {
             if let Some(text) = source.and_then(|source| fields.get(source))
                 && !convert(text, column, &self.options)?
@@ -105,8 +105,11 @@ impl Decoder {
                 return Ok(());
             }
             (Some(_), Mode::Permissive) => {
-                if let Some(corrupt) = self.sources.iter().position(Option::is_none) {
-                    columns[corrupt].push_bytes(record.as_bytes())?;
+                if let Some(corrupt) = self.sources.iter().position(Option::is_none)
+                    && !record.is_empty()
+                {
+                    let line = record.strip_suffix("\r\n").or(record.strip_suffix('\n'));
+                    columns[corrupt].push_bytes(line.unwrap_or(record).as_bytes())?;
                 }
             }
         }

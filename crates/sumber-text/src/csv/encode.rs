@@ -2,10 +2,9 @@
 //! escape a backslash, trim a value, or tell an empty string from a null.
 
 use arrow::array::{ArrayRef, AsArray};
-use sumber::{DataType, Error, Options, Result, Schema};
+use sumber::{DataType, Error, Options, Result, Schema, Settings};
 
 use super::{Syntax, is_space};
-use crate::Zone;
 use crate::record::{Forms, flag};
 
 /// Writes rows as CSV records, without their line endings.
@@ -22,11 +21,11 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// Reads Spark's options. `zone` is the session's.
-    pub fn new(options: &Options, zone: &Zone) -> Result<Self> {
+    /// Reads Spark's options, some of which default to the session's settings.
+    pub fn new(options: &Options, settings: &Settings) -> Result<Self> {
         Ok(Self {
             syntax: Syntax::new(options, true)?,
-            forms: Forms::new("CSV", options, zone)?,
+            forms: Forms::new("CSV", options, settings)?,
             null: options.get("nullValue").unwrap_or_default().into(),
             empty: options.get("emptyValue").filter(|empty| *empty != "\"\"").map(String::from),
             line_ending: options.get("lineSep").unwrap_or("\n").into(),

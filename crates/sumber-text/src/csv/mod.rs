@@ -5,14 +5,13 @@ mod encode;
 mod infer;
 mod split;
 
-use sumber::{Error, ErrorClass, Options, Result};
+use sumber::{Error, ErrorClass, Options, Result, Settings};
 
 pub use decode::Decoder;
 pub use encode::Encoder;
 pub use infer::Inference;
 pub use split::{Fields, Splitter};
 
-use crate::Zone;
 use crate::record::{Forms, Malformed, flag, refuse_others};
 
 /// The characters that give a record its structure.
@@ -104,8 +103,8 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    /// Reads Spark's options. `zone` is the session's.
-    pub fn new(options: &Options, zone: &Zone) -> Result<Self> {
+    /// Reads Spark's options, some of which default to the session's settings.
+    pub fn new(options: &Options, settings: &Settings) -> Result<Self> {
         const ISO_DATES: [&str; 7] =
             ["yyyy-MM-dd", "yyyy-M-d", "yyyy-M-dd", "yyyy-MM-d", "yyyy-MM", "yyyy-M", "yyyy"];
         refuse_others(
@@ -115,9 +114,9 @@ impl ReadOptions {
         )?;
         let text = |name, default| options.get(name).unwrap_or(default).to_owned();
         Ok(Self {
-            malformed: Malformed::new(options),
+            malformed: Malformed::new(options, settings),
             splitter: Splitter::new(options)?,
-            forms: Forms::new("CSV", options, zone)?,
+            forms: Forms::new("CSV", options, settings)?,
             non_numeric: [
                 (text("nanValue", "NaN"), f64::NAN),
                 (text("negativeInf", "-Inf"), f64::NEG_INFINITY),

@@ -281,7 +281,7 @@ impl<'a> Converter<'a> {
 
 #[cfg(test)]
 mod tests {
-    use sumber::Options;
+    use sumber::{Options, Settings};
 
     use super::*;
     use crate::{Zone, show};
@@ -291,7 +291,7 @@ mod tests {
         let schema: Schema =
             "a array<map<string,struct<s:string,f:boolean>>>, n int".parse().unwrap();
         let options = Options::from_iter([("mode", "DROPMALFORMED")]);
-        let options = ReadOptions::new(&options, &Zone::UTC).unwrap();
+        let options = ReadOptions::new(&options, &Settings::default()).unwrap();
         let mut decoder = Decoder::for_rows(&schema, &options, true).unwrap();
         for _ in 0..2 {
             decoder.push(r#"{"a": [{"k": {"s": "lost", "f": true}}], "n": "x"}"#).unwrap();

@@ -3,15 +3,14 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, StringArray};
 use arrow::compute::cast;
 use arrow::datatypes::DataType as Arrow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use sumber::{DataType, Error, Options, Result};
+use sumber::{DataType, Error, Options, Result, Settings};
 
 use super::tape::{Kind, Node};
-use crate::Zone;
 use crate::number::write_f64;
 use crate::record::{Forms, Scribe, flag, refuse_others};
 
@@ -24,14 +23,15 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// Reads Spark's options. `zone` is the session's.
-    pub fn new(options: &Options, zone: &Zone) -> Result<Self> {
+    /// Reads Spark's options, some of which default to the session's settings.
+    pub fn new(options: &Options, settings: &Settings) -> Result<Self> {
         let served: &[(&str, &[&str])] =
             &[("sortKeys", &["false"]), ("writeNonAsciiCharacterAsCodePoint", &["false"])];
         refuse_others("JSON", options, served)?;
+        let ignores = settings.parse("spark.sql.jsonGenerator.ignoreNullFields")?;
         Ok(Self {
-            forms: Forms::new("JSON", options, zone)?,
-            ignore_null_fields: flag(options, "ignoreNullFields", true)?,
+            forms: Forms::new("JSON", options, settings)?,
+            ignore_null_fields: flag(options, "ignoreNullFields", ignores.unwrap_or(true))?,
             pretty: flag(options, "pretty", false)?,
         })
     }
@@ -206,7 +206,7 @@ impl Encoder {
                     write(&mut text, row).map(|()| Some(text))
                 };
                 let texts = (0..keys.len()).map(text).collect::<Result<Vec<_>>>()?;
-                Ok(Arc::new(arrow::array::StringArray::from(texts)))
+                Ok(Arc::new(StringArray::from(texts)))
             }
             other => Err(Error::unsupported(format_args!("JSON of a map whose keys are {other}"))),
         }

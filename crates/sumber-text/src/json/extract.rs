@@ -22,7 +22,7 @@ impl Path {
     pub fn parse(text: &str) -> Option<Self> {
         let mut rest = text.strip_prefix('$')?;
         let mut steps = Vec::new();
-        while !rest.is_empty() {
+        while !rest.trim_ascii_end().is_empty() {
             // Spark reads these two as wildcards, which it then never matches.
             if rest.starts_with(".*") || rest.starts_with("['*']") {
                 return None;

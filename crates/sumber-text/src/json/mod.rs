@@ -6,14 +6,13 @@ mod extract;
 mod infer;
 mod tape;
 
-use sumber::{Options, Result};
+use sumber::{Options, Result, Settings};
 
 pub use decode::Decoder;
 pub use encode::Encoder;
 pub use extract::{Extractor, Path};
 pub use infer::{Inference, schema_of};
 
-use crate::Zone;
 use crate::record::{Forms, Malformed, flag, refuse_others};
 use tape::Dialect;
 
@@ -31,8 +30,8 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    /// Reads Spark's options. `zone` is the session's.
-    pub fn new(options: &Options, zone: &Zone) -> Result<Self> {
+    /// Reads Spark's options, some of which default to the session's settings.
+    pub fn new(options: &Options, settings: &Settings) -> Result<Self> {
         let served: &[(&str, &[&str])] = &[
             ("samplingRatio", &["1", "1.0"]),
             ("singleVariantColumn", &[]),
@@ -41,7 +40,7 @@ impl ReadOptions {
         refuse_others("JSON", options, served)?;
         let flag = |name, default| flag(options, name, default);
         Ok(Self {
-            malformed: Malformed::new(options),
+            malformed: Malformed::new(options, settings),
             dialect: Dialect {
                 single_quotes: flag("allowSingleQuotes", true)?,
                 non_numeric: flag("allowNonNumericNumbers", true)?,
@@ -51,7 +50,7 @@ impl ReadOptions {
                 any_escape: flag("allowBackslashEscapingAnyCharacter", false)?,
                 control_characters: flag("allowUnquotedControlChars", false)?,
             },
-            forms: Forms::new("JSON", options, zone)?,
+            forms: Forms::new("JSON", options, settings)?,
             primitives_as_string: flag("primitivesAsString", false)?,
             prefers_decimal: flag("prefersDecimal", false)?,
             infer_timestamp: flag("inferTimestamp", false)?,

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::{Date32Type, Decimal128Type, TimestampMicrosecondType};
-use sumber::{DataType, Error, ErrorClass, Options, Result};
+use sumber::{DataType, Error, ErrorClass, Options, Result, Settings};
 
 use super::{Column, refuse_others};
 use crate::calendar::DAY;
@@ -29,11 +29,11 @@ pub(crate) struct Forms {
 }
 
 impl Forms {
-    pub fn new(format: &str, options: &Options, zone: &Zone) -> Result<Self> {
+    pub fn new(format: &str, options: &Options, settings: &Settings) -> Result<Self> {
         refuse_others(format, options, &[("locale", &["en", "en-US"]), ("timeFormat", &[])])?;
         let pattern = |name| options.get(name).map(Pattern::compile).transpose();
         Ok(Self {
-            zone: options.get("timeZone").map_or_else(|| Ok(zone.clone()), Zone::parse)?,
+            zone: Zone::parse(options.get("timeZone").unwrap_or(settings.time_zone()))?,
             date: pattern("dateFormat")?,
             timestamp: pattern("timestampFormat")?,
             wall_clock: pattern("timestampNTZFormat")?,

@@ -6,7 +6,7 @@ mod forms;
 use std::fmt::Display;
 
 use sumber::types::MAX_PRECISION;
-use sumber::{DataType, Error, ErrorClass, Options, Result, Schema};
+use sumber::{DataType, Error, ErrorClass, Options, Result, Schema, Settings};
 
 pub(crate) use column::{Column, Inner};
 pub(crate) use forms::{Forms, Scribe, decimal_text};
@@ -28,14 +28,16 @@ pub struct Malformed {
 }
 
 impl Malformed {
-    pub(crate) fn new(options: &Options) -> Self {
+    pub(crate) fn new(options: &Options, settings: &Settings) -> Self {
         // As in Spark, a mode that is not known is the default one.
         let mode = match options.get("mode").map(str::to_uppercase).as_deref() {
             Some("DROPMALFORMED") => Mode::DropMalformed,
             Some("FAILFAST") => Mode::FailFast,
             _ => Mode::Permissive,
         };
-        let column = options.get("columnNameOfCorruptRecord").unwrap_or("_corrupt_record");
+        let default = settings.get("spark.sql.columnNameOfCorruptRecord");
+        let column =
+            options.get("columnNameOfCorruptRecord").or(default).unwrap_or("_corrupt_record");
         Self { mode, column: column.into() }
     }
 

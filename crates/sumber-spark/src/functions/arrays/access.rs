@@ -54,7 +54,7 @@ fn from_zero(call: &Call, index: Expr, outside: Outside) -> Result<Expr> {
             }
         })
     });
-    Ok(element.with_nullable(true))
+    Ok(element_nullability(&element, array.contains_null, outside))
 }
 
 pub(super) fn element_at(call: &mut Call, outside: Outside) -> Result<Expr> {
@@ -84,7 +84,15 @@ pub(super) fn element_at(call: &mut Call, outside: Outside) -> Result<Expr> {
                 }
             })
         });
-    Ok(element.with_nullable(true))
+    Ok(element_nullability(&element, array.contains_null, outside))
+}
+
+/// Spark counts on an element only where the index varies, and one outside the array fails.
+fn element_nullability(element: &Expr, contains_null: bool, outside: Outside) -> Expr {
+    let constant_index = element.args().last().is_some_and(|index| index.columns().is_empty());
+    element.with_nullable(
+        element.nullable() || contains_null || constant_index || outside == Outside::IsNull,
+    )
 }
 
 fn out_of_bounds(condition: &'static str, index: i64, size: usize, instead: &str) -> Error {

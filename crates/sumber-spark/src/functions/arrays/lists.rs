@@ -93,6 +93,18 @@ impl Lists {
         Ok(Self::from_lengths(interleave(&sources, &picks.items)?, lengths, present))
     }
 
+    /// Lists of those of `source` that `choose` picks for each run, of dense lists.
+    pub fn regather(
+        &self,
+        source: &ArrayRef,
+        mut choose: impl FnMut(Range<usize>, &mut Picks) -> Result<()>,
+    ) -> Result<Self> {
+        let rows = self.offsets.len() - 1;
+        Self::gather_where(rows, self.nulls.clone(), &[source], |row, picks| {
+            choose(self.run(row), picks)
+        })
+    }
+
     /// Lists that take so many of `values` each, in turn.
     pub fn from_lengths(values: ArrayRef, lengths: Vec<usize>, nulls: Option<NullBuffer>) -> Self {
         Self { values, offsets: OffsetBuffer::from_lengths(lengths), nulls, scalar: false }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::array::BooleanArray;
+use arrow::array::{ArrayRef, BooleanArray};
 use itertools::Itertools;
 use sumber::kernels::canonical;
 use sumber::{DataType, Result};
@@ -57,7 +57,7 @@ pub(super) fn arrays_overlap(call: &mut Call) -> Result<Expr> {
 }
 
 /// The distinct elements of all arguments.
-fn union(args: &Args) -> Result<arrow::array::ArrayRef> {
+fn union(args: &Args) -> Result<ArrayRef> {
     let all = (0..args.operands().len()).map(|position| Lists::of(args, position)).collect_vec();
     let values: Vec<_> = all.iter().map(|lists| canonical(&lists.values)).try_collect()?;
     let keys: Vec<_> = values.iter().map(sort_keys).try_collect()?;
