@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::StreamExt;
 use sumber::{Context, Error, Result, driver};
+use sumber_proto::command::CommandType;
 use sumber_proto::execute_plan_request::request_option::RequestOption;
 use sumber_proto::execute_plan_response::{ResponseType, ResultComplete, SqlCommandResult};
 use sumber_proto::interrupt_request::{Interrupt, InterruptType};
@@ -31,7 +32,13 @@ pub(crate) fn start(
         matches!(&option.request_option, Some(RequestOption::ReattachOptions(o)) if o.reattachable)
     });
     let id = request.operation_id.unwrap_or_else(|| Uuid::new_v4().to_string());
-    let kind = if matches!(plan, OpType::Command(_)) { Kind::Command } else { Kind::Query };
+    let kind = match &plan {
+        OpType::Command(command) => match command.command_type {
+            Some(CommandType::StreamingQueryListenerBusCommand(_) | CommandType::Extension(_)) => Kind::Subscription,
+            _ => Kind::Command,
+        },
+        _ => Kind::Query,
+    };
     let operation = Operation::new(id, request.tags, kind);
     if let Some(known) = session.admit(&operation)? {
         return Ok(known.responses(0, reattachable).boxed());
@@ -150,6 +157,9 @@ impl Responder {
                 self.send(None, ResponseType::SqlCommandResult(result))
             }
             Outcome::Response(response) => self.send(None, response),
+            Outcome::Responses(mut responses) => {
+                responses.try_for_each(|response| self.send(None, response?))
+            }
         }
     }
 

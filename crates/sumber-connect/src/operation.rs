@@ -21,7 +21,7 @@ const UNRELEASED_RESPONSES: usize = 64;
 pub(crate) struct Operation {
     pub(crate) id: String,
     pub(crate) tags: Vec<String>,
-    kind: Kind,
+    pub(crate) kind: Kind,
     cancel: Cancel,
     log: Mutex<Log>,
     /// Wakes the calls that are sending responses.
@@ -35,6 +35,9 @@ pub(crate) enum Kind {
     Query,
     /// It has effects, so its client is told only how it really ended: committed or aborted.
     Command,
+    /// It waits for what streaming queries do, on a thread that the client's user never sees. So
+    /// `interruptAll()` spares it, and it ends with its session.
+    Subscription,
 }
 
 #[derive(Default)]

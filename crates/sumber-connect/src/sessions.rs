@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use crate::Host;
 use crate::errors::invalid_handle;
-use crate::operation::Operation;
+use crate::operation::{Kind, Operation};
 
 /// An operation that no call has read for this long is cancelled, as in Spark.
 const ABANDONED_AFTER: Duration = Duration::from_secs(5 * 60);
@@ -171,9 +171,15 @@ impl ClientSession {
         }
     }
 
+    fn interruptible(&self) -> Vec<Arc<Operation>> {
+        let mut operations = self.operations.lock().all();
+        operations.retain(|operation| operation.kind != Kind::Subscription);
+        operations
+    }
+
     /// Interrupts the chosen operations, and gives the ids of those that were running.
     pub(crate) fn interrupt(&self, chosen: impl Fn(&Operation) -> bool) -> Vec<String> {
-        let operations = self.operations.lock().all();
+        let operations = self.interruptible();
         let interrupted = operations.iter().filter(|o| chosen(o) && o.interrupt());
         interrupted.map(|operation| operation.id.clone()).collect()
     }
@@ -190,7 +196,7 @@ impl ClientSession {
 
     /// Blocks while work is being stopped.
     pub(crate) fn close(&self) {
-        let mut operations = self.operations.lock().all();
+        let mut operations = self.interruptible();
         operations.append(&mut self.stopping.lock());
         self.interrupt_all();
         let deadline = Instant::now() + ABORT_WAIT;
@@ -210,7 +216,6 @@ fn find(table: &Table<Operation>, id: &str) -> Result<Option<Arc<Operation>>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::operation::Kind;
 
     struct Plain;
 

@@ -10,6 +10,7 @@ mod exec;
 pub mod expr;
 pub mod plan;
 mod planner;
+pub mod streaming;
 
 pub use errors::{MEMORY_LIMIT, from_datafusion, to_datafusion};
 pub use exec::{CacheCell, Stage, memory_limit};

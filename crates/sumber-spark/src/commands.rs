@@ -16,7 +16,7 @@ use sumber_sql::Statement;
 use crate::foreign::UserFunction;
 use crate::protocol::{required, variant_name};
 use crate::resolver::Resolver;
-use crate::{Frame, Session, catalog};
+use crate::{Frame, Session, catalog, streaming};
 
 /// What a command gives back.
 pub enum Outcome {
@@ -26,6 +26,8 @@ pub enum Outcome {
     Relation(Relation),
     /// A message of the command's own.
     Response(ResponseType),
+    /// Such messages, each when it is ready.
+    Responses(Box<dyn Iterator<Item = Result<ResponseType>> + Send>),
 }
 
 /// What `df.write` asks for, but for where the rows go.
@@ -52,6 +54,19 @@ impl Session {
                 UserFunction::new(function)?.result_type()?;
                 self.add_function(function);
             }
+            CommandType::WriteStreamOperationStart(write) => {
+                return streaming::start_for_client(self, write, cx);
+            }
+            CommandType::StreamingQueryCommand(call) => {
+                return streaming::control(self.streams(), call, cx);
+            }
+            CommandType::StreamingQueryManagerCommand(call) => {
+                return streaming::manage(self.streams(), call, cx);
+            }
+            CommandType::StreamingQueryListenerBusCommand(call) => {
+                return streaming::listen(self.streams(), call, cx);
+            }
+            CommandType::Extension(call) => return streaming::next_batch(self.streams(), call, cx),
             CommandType::WriteOperationV2(_) => {
                 return Err(Error::unsupported("DataFrame.writeTo"));
             }

@@ -18,7 +18,16 @@ use crate::Session;
 impl Session {
     /// Starts to describe a read: `session.read().format("greetings").load()`.
     pub fn read(&self) -> DataFrameReader {
-        DataFrameReader { session: self.clone(), source: proto::read::DataSource::default() }
+        DataFrameReader {
+            session: self.clone(),
+            source: proto::read::DataSource::default(),
+            is_streaming: false,
+        }
+    }
+
+    /// The same for a stream, whose rows go to [`DataFrame::write_stream`].
+    pub fn read_stream(&self) -> DataFrameReader {
+        DataFrameReader { is_streaming: true, ..self.read() }
     }
 
     /// The result of a Spark SQL query. A command, such as `CREATE TABLE`, runs at once.
@@ -38,6 +47,7 @@ impl Session {
 pub struct DataFrameReader {
     session: Session,
     source: proto::read::DataSource,
+    is_streaming: bool,
 }
 
 impl DataFrameReader {
@@ -61,8 +71,10 @@ impl DataFrameReader {
 
     /// Opens the connector and settles its schema. No row is read yet.
     pub fn load(self) -> Result<DataFrame> {
-        let read =
-            proto::Read { is_streaming: false, read_type: Some(ReadType::DataSource(self.source)) };
+        let read = proto::Read {
+            is_streaming: self.is_streaming,
+            read_type: Some(ReadType::DataSource(self.source)),
+        };
         let frame = DataFrame::of(&self.session, RelType::Read(read));
         frame.schema().map(|_| frame)
     }
@@ -162,7 +174,7 @@ impl DataFrame {
     }
 
     /// Plans are walked by recursion, for which the caller's stack may be too small.
-    fn on_large_stack<T: Send + 'static>(
+    pub(crate) fn on_large_stack<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Session, &proto::Relation, &Context) -> Result<T> + Send + 'static,
     ) -> Result<T> {

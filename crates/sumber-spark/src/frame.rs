@@ -6,6 +6,7 @@ use sumber::driver::{Pace, Partitioned, gather};
 use sumber::{Batches, Context, Result, Schema};
 use sumber_datafusion::expr::Column;
 use sumber_datafusion::plan::{Operator, Query};
+use sumber_datafusion::streaming::without_streams;
 use sumber_datafusion::{Planner, Stage};
 use sumber_text::Zone;
 
@@ -50,7 +51,8 @@ impl Frame {
 
     /// The operators that would run. As in Spark, this calls the connectors' planning hooks.
     pub fn explain(&self, cx: &Context) -> Result<String> {
-        Ok(format!("== Physical Plan ==\n{}", self.plan(cx)?))
+        let stage = Self::new(without_streams(&self.query)?).plan(cx)?;
+        Ok(format!("== Physical Plan ==\n{stage}"))
     }
 
     /// How many partitions the result has.

@@ -19,6 +19,7 @@ mod loads;
 pub mod protocol;
 mod resolver;
 mod session;
+mod streaming;
 mod term;
 
 #[doc(hidden)]
@@ -30,6 +31,9 @@ pub use frame::Frame;
 #[doc(hidden)]
 pub use resolver::MAX_PLAN_DEPTH;
 pub use session::Session;
+pub use streaming::{DataStreamWriter, StreamingQuery};
+#[doc(inline)]
+pub use sumber::{driver::stream::Trigger, erased::OutputMode};
 
 /// Runs the guide's code as a test.
 #[cfg(doctest)]

@@ -15,6 +15,7 @@ use sumber_proto::{CommonInlineUserDefinedFunction, Relation};
 use crate::catalog::Catalog;
 use crate::loads::Loads;
 use crate::resolver::Resolver;
+use crate::streaming::Streams;
 use crate::{Conf, Frame};
 
 /// The formats that Spark has built in, whose names no connector may take. `memory` is not among
@@ -43,6 +44,7 @@ struct State {
     runtime: Option<Arc<dyn ForeignRuntime>>,
     catalog: Catalog,
     loads: Loads,
+    streams: Streams,
     functions: Mutex<HashMap<String, Arc<CommonInlineUserDefinedFunction>>>,
     artifacts: Mutex<HashMap<String, Bytes>>,
     /// The cell of each frame that is persisted, or that a view is made of, by plan id.
@@ -81,6 +83,7 @@ impl Session {
             runtime,
             catalog: Catalog::default(),
             loads: Loads::default(),
+            streams: Streams::default(),
             functions: Mutex::default(),
             artifacts: Mutex::default(),
             cells: Mutex::default(),
@@ -90,6 +93,10 @@ impl Session {
 
     pub(crate) fn catalog(&self) -> &Catalog {
         &self.0.catalog
+    }
+
+    pub(crate) fn streams(&self) -> &Streams {
+        &self.0.streams
     }
 
     pub(crate) fn loads(&self) -> &Loads {
@@ -229,6 +236,7 @@ impl Session {
 
     /// Frees what the session holds.
     pub fn close(&self) {
+        self.streams().close();
         self.clear_cache();
         self.0.artifacts.lock().clear();
     }

@@ -22,6 +22,7 @@ pub struct Function {
     kernel: Arc<Kernel>,
     strict: bool,
     deterministic: bool,
+    salt: i64,
 }
 
 impl Function {
@@ -35,7 +36,7 @@ impl Function {
         kernel: impl Fn(&Args) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Self {
         let kernel = Arc::new(kernel);
-        Self { identity: identity.into(), kernel, strict: false, deterministic: true }
+        Self { identity: identity.into(), kernel, strict: false, deterministic: true, salt: 0 }
     }
 
     /// Promises that the kernel gives null for a row in which any argument is null.
@@ -48,6 +49,10 @@ impl Function {
     #[must_use]
     pub fn volatile(self) -> Self {
         Self { deterministic: false, ..self }
+    }
+
+    pub(crate) fn salted(self, salt: i64) -> Self {
+        Self { salt, ..self }
     }
 
     /// The name, for `explain()`.
@@ -193,6 +198,11 @@ impl Args<'_> {
     /// The index of the task's partition.
     pub fn partition(&self) -> usize {
         self.evaluator.partition()
+    }
+
+    /// What a random function adds to its seed. It is 0 but in a micro-batch.
+    pub fn salt(&self) -> i64 {
+        self.function.salt
     }
 
     /// Lends a volatile function the state that it keeps from batch to batch of a task.

@@ -14,7 +14,7 @@ use sumber::{Context, Error, Result};
 
 use self::request::Request;
 use crate::exec::{self, CacheCell, Stage};
-use crate::expr::{Column, ColumnSet, Expr};
+use crate::expr::{Column, ColumnSet, Expr, Op};
 use crate::plan::{Fold, Operator, Plan, Query, SortKey, WindowFunction};
 
 /// A filter moves below the columns that it reads only while it stays this small. Otherwise a chain
@@ -25,6 +25,7 @@ const MAX_INLINED_SIZE: usize = 200;
 pub struct Planner {
     cx: Context,
     now: i64,
+    salt: i64,
     /// What stands in for each cell that lasts for one run, by the cell's address.
     transient: HashMap<usize, Arc<CacheCell>>,
 }
@@ -33,13 +34,24 @@ impl Planner {
     /// A planner for a query that begins now.
     pub fn new(cx: &Context) -> Self {
         let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        Self { cx: cx.clone(), now: since_1970.as_micros() as i64, transient: HashMap::new() }
+        Self {
+            cx: cx.clone(),
+            now: since_1970.as_micros() as i64,
+            salt: 0,
+            transient: HashMap::new(),
+        }
     }
 
     /// Sets what `current_timestamp()` gives, in microseconds since 1970.
     #[must_use]
     pub fn at(self, now: i64) -> Self {
         Self { now, ..self }
+    }
+
+    /// Shifts the seeds of `rand()` and `uuid()`, or each micro-batch would repeat the last one's.
+    #[must_use]
+    pub fn salted(self, salt: i64) -> Self {
+        Self { salt, ..self }
     }
 
     /// The stage that yields the query's columns.
@@ -52,7 +64,17 @@ impl Planner {
     }
 
     fn simplified(&self, expr: &Expr) -> Expr {
-        simplify::simplify(expr, self.now)
+        let simple = simplify::simplify(expr, self.now);
+        if self.salt == 0 || simple.is_deterministic() {
+            return simple;
+        }
+        simple.replace(&mut |node| match node.op() {
+            Op::Call(function) if node.args().is_empty() => {
+                let call = Op::Call(function.clone().salted(self.salt));
+                Some(Expr::new(call, Vec::new(), node.data_type().clone(), node.nullable()))
+            }
+            _ => None,
+        })
     }
 
     fn simplified_keys(&self, keys: &[SortKey]) -> Vec<SortKey> {

@@ -33,8 +33,8 @@ use self::caches::Caches;
 pub(crate) use self::calls::call;
 use self::names::{CATALOG, Name, table_not_found};
 pub(crate) use self::statements::run;
-pub(crate) use self::tables::Outline;
-use self::tables::{Tables, is_file_format};
+use self::tables::Tables;
+pub(crate) use self::tables::{Outline, is_file_format};
 pub(crate) use self::views::Trail;
 use self::views::{View, Views, view_name};
 use self::warehouse::Definition;
@@ -183,7 +183,6 @@ pub(crate) fn save(session: &Session, to: &SaveTable, write: Write, cx: &Context
 
 /// Where `toTable` writes rows with these columns, and by which columns it partitions them. The
 /// table is created if it is missing.
-#[allow(dead_code, reason = "for streaming queries")]
 pub(crate) fn stream_into(
     session: &Session,
     name: &str,

@@ -22,7 +22,7 @@ const TRANSIENT_FORMATS: [&str; 3] = ["console", "noop", "rate"];
 /// Spark's option by which a path is no pattern. Only the reads of tables have it.
 pub(super) const LITERAL_PATH: &str = "__globPaths__";
 
-pub(super) fn is_file_format(format: &str) -> bool {
+pub(crate) fn is_file_format(format: &str) -> bool {
     FILE_FORMATS.iter().any(|known| same_name(known, format))
 }
 

@@ -37,12 +37,17 @@ fn seed(call: &Call) -> Result<i64> {
 }
 
 fn rand(call: &mut Call) -> Result<Expr> {
-    seed(call).map(uniform)
+    seed(call).map(|seed| random_doubles(seed, true))
 }
 
 /// Numbers from 0 up to 1.
 pub(crate) fn uniform(seed: i64) -> Expr {
+    random_doubles(seed, false)
+}
+
+fn random_doubles(seed: i64, salted: bool) -> Expr {
     let function = Function::new("rand", move |args| {
+        let seed = if salted { seed.wrapping_add(args.salt()) } else { seed };
         let first = || XorShift::new(seed.wrapping_add(args.partition() as i64));
         Ok(Arc::new(args.with_state(first, |random| {
             Float64Array::from_iter_values((0..args.rows()).map(|_| random.next_double()))
@@ -55,7 +60,7 @@ fn uuid(call: &mut Call) -> Result<Expr> {
     let seed = seed(call)?;
     call.show("uuid()");
     let function = Function::new("uuid", move |args| {
-        let seed = seed.wrapping_add(args.partition() as i64);
+        let seed = seed.wrapping_add(args.salt()).wrapping_add(args.partition() as i64);
         let first = || Mt::new_with_key([(seed >> 32) as u32, seed as u32]);
         Ok(Arc::new(args.with_state(first, |random| {
             StringArray::from_iter_values((0..args.rows()).map(|_| {

@@ -29,6 +29,9 @@ impl Resolver<'_> {
             RelType::CachedLocalRelation(cached) => self.cached_local(cached),
             RelType::ChunkedCachedLocalRelation(chunked) => self.chunked_local(chunked),
             RelType::UnresolvedTableValuedFunction(function) => self.table_function(function),
+            RelType::CachedRemoteRelation(cached) => {
+                self.session.streams().batch(&cached.relation_id).map(Resolved::new)
+            }
             RelType::ShowString(show) => self.show(show),
             RelType::Catalog(call) => crate::catalog::call(self, call, id),
             RelType::Sql(sql) => self.sql(sql),

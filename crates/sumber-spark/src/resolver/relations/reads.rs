@@ -29,6 +29,10 @@ impl Resolver<'_> {
     pub(super) fn read(&mut self, read: &Read, id: Option<i64>) -> Result<Resolved> {
         match required(read.read_type.as_ref(), "source")? {
             ReadType::DataSource(source) => {
+                // Before the load, whose own errors would hide this one.
+                if read.is_streaming && source.format.as_deref().is_none_or(crate::catalog::is_file_format) {
+                    return Err(Error::unsupported("a folder of files as a stream source"));
+                }
                 let table = self.session.loads().get_or_load(id, source, || self.load(source))?;
                 Ok(Resolved::of_table(table, read.is_streaming))
             }

@@ -1,0 +1,111 @@
+//! A stream from a Rust connector to a Rust connector, with no Python. Running totals of a counter
+//! are printed, and a second run goes on from the first one's checkpoint.
+
+use std::sync::Arc;
+
+use sumber::arrow::array::{AsArray, Int64Array, RecordBatch};
+use sumber::arrow::datatypes::Int64Type;
+use sumber::{
+    Batches, Context, DataSource, Error, Options, ReadLimit, Result, Schema, StreamReader,
+    StreamWriter,
+};
+use sumber_spark::{OutputMode, Session};
+
+/// The numbers below `end`, three to a batch.
+#[derive(Clone)]
+struct Counter {
+    end: i64,
+    schema: Schema,
+}
+
+impl DataSource for Counter {
+    const NAME: &str = "counter";
+
+    fn new(options: &Options) -> Result<Self> {
+        Ok(Self { end: options.parse("end")?.unwrap_or(0), schema: "n BIGINT".parse()? })
+    }
+
+    fn schema(&self) -> Result<Schema> {
+        Ok(self.schema.clone())
+    }
+
+    fn stream_reader(&self, _: &Schema) -> Result<impl StreamReader> {
+        Ok(self.clone())
+    }
+}
+
+impl StreamReader for Counter {
+    type Offset = i64;
+    type Partition = std::ops::Range<i64>;
+
+    fn initial_offset(&mut self) -> Result<i64> {
+        Ok(0)
+    }
+
+    fn latest_offset(&mut self, start: &i64, _: ReadLimit) -> Result<i64> {
+        Ok(self.end.clamp(*start, start + 3))
+    }
+
+    fn partitions(&mut self, start: &i64, end: &i64) -> Result<Vec<Self::Partition>> {
+        Ok(std::iter::once(*start..*end).collect())
+    }
+
+    fn read(&self, numbers: Self::Partition, _: &Context) -> Result<Batches> {
+        let numbers = Arc::new(Int64Array::from_iter_values(numbers));
+        let batch = RecordBatch::try_new(self.schema.to_arrow(), vec![numbers])?;
+        Ok(Box::new([Ok(batch)].into_iter()))
+    }
+}
+
+/// Prints the numbers of each batch when it is committed.
+struct Printer;
+
+impl DataSource for Printer {
+    const NAME: &str = "printer";
+
+    fn new(_: &Options) -> Result<Self> {
+        Ok(Self)
+    }
+
+    fn stream_writer(&self, _: &Schema, _overwrite: bool) -> Result<impl StreamWriter> {
+        Ok(Self)
+    }
+}
+
+impl StreamWriter for Printer {
+    type Message = Vec<i64>;
+
+    fn write(&self, rows: Batches, _: &Context) -> Result<Vec<i64>> {
+        let mut numbers = Vec::new();
+        for batch in rows {
+            numbers.extend(batch?.column(0).as_primitive::<Int64Type>().iter().flatten());
+        }
+        Ok(numbers)
+    }
+
+    fn commit(&self, messages: Vec<Vec<i64>>, batch_id: u64) -> Result<()> {
+        println!("batch {batch_id}: {:?}", messages.concat());
+        Ok(())
+    }
+}
+
+fn main() -> Result<()> {
+    let checkpoint = tempfile::tempdir().map_err(Error::connector)?;
+    let session = Session::new();
+    session.register::<Counter>();
+    session.register::<Printer>();
+
+    for end in [6, 8] {
+        let numbers = session.read_stream().format("counter").option("end", end).load()?;
+        let query = numbers
+            .select(&["sum(n)"])
+            .write_stream()
+            .format("printer")
+            .output_mode(OutputMode::Complete)
+            .option("checkpointLocation", checkpoint.path().display())
+            .start()?;
+        query.process_all_available()?;
+        query.stop()?;
+    }
+    Ok(())
+}

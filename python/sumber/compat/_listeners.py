@@ -1,0 +1,69 @@
+"""Makes streaming listeners behave as they do in a classic session.
+
+With the stock client, a program that leaves a listener in place never exits; removing the last
+listener while events arrive, or starting a query from a listener, deadlocks; and a quick batch's
+progress can be heard before its query's start.
+"""
+
+import functools
+import threading
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from pyspark.sql.connect.client import SparkConnectClient
+from pyspark.sql.connect.streaming import query
+from pyspark.sql.connect.streaming.readwriter import DataStreamWriter
+
+_starting = threading.RLock()
+
+
+class _EventThread(threading.Thread):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(name="streaming listeners", daemon=True, **kwargs)
+
+    def join(self, timeout: float | None = None) -> None:
+        # A listener may remove itself.
+        if threading.current_thread() is not self:
+            super().join(timeout)
+
+
+def until_closed(responses: Iterator[Any], client: SparkConnectClient) -> Iterator[Any]:
+    """The responses for a background thread, to which the end of its session is no error."""
+    try:
+        yield from responses
+    except Exception as error:
+        # The client's thread pool refuses work once the interpreter has begun to exit.
+        exiting = isinstance(error, RuntimeError) and "shutdown" in str(error)
+        if not (exiting or client.is_closed or "SESSION_CLOSED" in str(error)):
+            raise
+
+
+def _post_to_all(self: Any, event: Any) -> None:
+    with _starting:
+        listeners = list(self._listener_bus)
+    method = "on" + type(event).__name__.removesuffix("Event")
+    for listener in listeners:
+        try:
+            getattr(listener, method)(event)
+        except Exception as error:  # noqa: BLE001 - the other listeners must still hear
+            warnings.warn(f"Listener {listener} threw an exception\n{error}", stacklevel=1)
+
+
+def install() -> None:
+    bus = query.StreamingQueryListenerBus
+    stock_start, stock_handle = DataStreamWriter._start_internal, bus._query_event_handler
+
+    @functools.wraps(stock_start)
+    def start(*args: Any, **kwargs: Any) -> Any:
+        # The stock method posts the start event before it returns.
+        with _starting:
+            return stock_start(*args, **kwargs)
+
+    def handle(self: Any, responses: Iterator[Any]) -> None:
+        stock_handle(self, until_closed(responses, self._sqm._session.client))
+
+    bus._query_event_handler = handle  # type: ignore[method-assign,assignment]
+    DataStreamWriter._start_internal = start  # type: ignore[method-assign]
+    bus.post_to_all = _post_to_all  # type: ignore[method-assign]
+    query.Thread = _EventThread  # type: ignore[attr-defined,misc]
