@@ -34,7 +34,9 @@ pub(crate) fn start(
     let id = request.operation_id.unwrap_or_else(|| Uuid::new_v4().to_string());
     let kind = match &plan {
         OpType::Command(command) => match command.command_type {
-            Some(CommandType::StreamingQueryListenerBusCommand(_) | CommandType::Extension(_)) => Kind::Subscription,
+            Some(CommandType::StreamingQueryListenerBusCommand(_) | CommandType::Extension(_)) => {
+                Kind::Subscription
+            }
             _ => Kind::Command,
         },
         _ => Kind::Query,

@@ -1,6 +1,8 @@
 //! A stream from a Rust connector to a Rust connector, with no Python. Running totals of a counter
-//! are printed, and a second run goes on from the first one's checkpoint.
+//! go to a journal, and a second run goes on from the first one's checkpoint.
 
+use std::fs::{self, File};
+use std::io::Write;
 use std::sync::Arc;
 
 use sumber::arrow::array::{AsArray, Int64Array, RecordBatch};
@@ -57,22 +59,25 @@ impl StreamReader for Counter {
     }
 }
 
-/// Prints the numbers of each batch when it is committed.
-struct Printer;
+/// Adds a line to a file for each batch.
+#[derive(Clone)]
+struct Journal {
+    path: String,
+}
 
-impl DataSource for Printer {
-    const NAME: &str = "printer";
+impl DataSource for Journal {
+    const NAME: &str = "journal";
 
-    fn new(_: &Options) -> Result<Self> {
-        Ok(Self)
+    fn new(options: &Options) -> Result<Self> {
+        Ok(Self { path: options.require("path")?.into() })
     }
 
     fn stream_writer(&self, _: &Schema, _overwrite: bool) -> Result<impl StreamWriter> {
-        Ok(Self)
+        Ok(self.clone())
     }
 }
 
-impl StreamWriter for Printer {
+impl StreamWriter for Journal {
     type Message = Vec<i64>;
 
     fn write(&self, rows: Batches, _: &Context) -> Result<Vec<i64>> {
@@ -84,28 +89,42 @@ impl StreamWriter for Printer {
     }
 
     fn commit(&self, messages: Vec<Vec<i64>>, batch_id: u64) -> Result<()> {
-        println!("batch {batch_id}: {:?}", messages.concat());
-        Ok(())
+        let file = File::options().create(true).append(true).open(&self.path);
+        let mut file = file.map_err(Error::connector)?;
+        writeln!(file, "batch {batch_id}: {:?}", messages.concat()).map_err(Error::connector)?;
+        file.sync_all().map_err(Error::connector)
     }
 }
 
-fn main() -> Result<()> {
-    let checkpoint = tempfile::tempdir().map_err(Error::connector)?;
+fn run_twice() -> Result<String> {
+    let folder = tempfile::tempdir().map_err(Error::connector)?;
+    let journal = folder.path().join("journal");
     let session = Session::new();
     session.register::<Counter>();
-    session.register::<Printer>();
+    session.register::<Journal>();
 
     for end in [6, 8] {
         let numbers = session.read_stream().format("counter").option("end", end).load()?;
         let query = numbers
             .select(&["sum(n)"])
             .write_stream()
-            .format("printer")
+            .format("journal")
             .output_mode(OutputMode::Complete)
-            .option("checkpointLocation", checkpoint.path().display())
+            .option("path", journal.display())
+            .option("checkpointLocation", folder.path().join("checkpoint").display())
             .start()?;
         query.process_all_available()?;
         query.stop()?;
     }
+    fs::read_to_string(journal).map_err(Error::connector)
+}
+
+fn main() -> Result<()> {
+    print!("{}", run_twice()?);
     Ok(())
+}
+
+#[test]
+fn the_second_run_goes_on_from_the_firsts_total() {
+    assert_eq!(run_twice().unwrap(), "batch 0: [3]\nbatch 1: [15]\nbatch 2: [28]\n");
 }

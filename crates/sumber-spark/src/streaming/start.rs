@@ -137,7 +137,8 @@ impl StreamWrite {
         let _starting = streams.starting.lock();
         self.make_way(&streams.active(), location.as_ref(), cx)?;
         let checkpoint = location.as_deref().map_or(Ok(Checkpoint::none()), Checkpoint::open)?;
-        if self.is_format("memory") && self.mode != OutputMode::Complete && checkpoint.has_batches() {
+        if self.is_format("memory") && self.mode != OutputMode::Complete && checkpoint.has_batches()
+        {
             let message = format!(
                 "This query does not support recovering from checkpoint location: the memory sink \
                  has lost its rows. Delete {} to start over.",
@@ -151,7 +152,9 @@ impl StreamWrite {
         let mut batch_calls = None;
         let sink: Box<dyn Sink> = match self.connect(session, &mut request, cx)? {
             Some(connection) => Box::new(ConnectorSink::open(connection, &request, cx)?),
-            None => Box::new(ForeachBatch(Arc::clone(batch_calls.insert(BatchCalls::new(frame.schema()))))),
+            None => Box::new(ForeachBatch(Arc::clone(
+                batch_calls.insert(BatchCalls::new(frame.schema())),
+            ))),
         };
 
         let (name, trigger, sources) = (self.name, self.trigger, runner.sources().to_vec());
@@ -163,29 +166,41 @@ impl StreamWrite {
     }
 
     /// The sink's connector, which `foreachBatch` alone lacks.
-    fn connect(&self, session: &Session, request: &mut StreamWriteRequest, cx: &Context) -> Result<Option<Connection>> {
-        let mut options = self.options.clone();
+    fn connect(
+        &self,
+        session: &Session,
+        request: &mut StreamWriteRequest,
+        cx: &Context,
+    ) -> Result<Option<Connection>> {
+        let options = self.options.clone();
         Ok(Some(match &self.destination {
             Destination::Format if self.is_format("memory") => {
                 let name = self.name.as_deref().ok_or_else(|| {
                     let message = "queryName must be specified for memory sink.";
                     Error::analysis("STREAMING_QUERY_NAME_REQUIRED", message)
                 })?;
-                let table = Connection::new(Arc::new(MemoryTable::new(request.schema.clone())), options);
-                catalog::create_source_view(session, &parse_name(name)?, table.load(None, cx)?, true)?;
+                let table =
+                    Connection::new(Arc::new(MemoryTable::new(request.schema.clone())), options);
+                catalog::create_source_view(
+                    session,
+                    &parse_name(name)?,
+                    table.load(None, cx)?,
+                    true,
+                )?;
                 table
             }
             Destination::Format => session.connect(self.format.as_deref(), options, cx)?,
             Destination::Table(name) => {
-                // It belongs to the query, and is not to be stored with the table.
-                options.remove("checkpointLocation");
                 let (format, partition_by) = (self.format.clone(), self.partition_by.clone());
                 let outline = catalog::Outline { format, options, partition_by, comment: None };
                 let table;
-                (table, request.partition_by) = catalog::stream_into(session, name, &outline, &request.schema, cx)?;
+                (table, request.partition_by) =
+                    catalog::stream_into(session, name, &outline, &request.schema, cx)?;
                 table
             }
-            Destination::Foreach(writer) => Connection::new(session.runtime()?.foreach(writer.clone())?, Options::new()),
+            Destination::Foreach(writer) => {
+                Connection::new(session.runtime()?.foreach(writer.clone())?, Options::new())
+            }
             Destination::ForeachBatch => return Ok(None),
         }))
     }

@@ -30,7 +30,9 @@ impl Resolver<'_> {
         match required(read.read_type.as_ref(), "source")? {
             ReadType::DataSource(source) => {
                 // Before the load, whose own errors would hide this one.
-                if read.is_streaming && source.format.as_deref().is_none_or(crate::catalog::is_file_format) {
+                if read.is_streaming
+                    && source.format.as_deref().is_none_or(crate::catalog::is_file_format)
+                {
                     return Err(Error::unsupported("a folder of files as a stream source"));
                 }
                 let table = self.session.loads().get_or_load(id, source, || self.load(source))?;
