@@ -11,7 +11,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 export PYO3_ENVIRONMENT_SIGNATURE := $(shell $(PYTHON) -c \
 	'import sys; print("%s-%d.%d-64bit" % (sys.implementation.name, *sys.version_info[:2]))')
 
-.PHONY: build demo test lint test-spark
+.PHONY: build demo test lint test-spark bench
 
 build: $(VENV)/installed
 	$(BIN)/maturin develop --locked
@@ -34,6 +34,25 @@ lint: $(VENV)/installed
 test-spark: build
 	$(BIN)/python -m pytest tests/conformance --engine spark
 	$(if $(wildcard tests/with_spark),$(BIN)/python -m pytest tests/with_spark)
+
+# Each engine has an environment of its own, since Sail needs an older client. This needs Java.
+BENCH ?= .venv-bench
+RUNS ?= 3
+NEEDS.sumber := 'pyspark-client~=4.3.0' matplotlib
+NEEDS.spark := 'pyspark[connect]~=4.3.0'
+NEEDS.sail := 'pysail==0.7.2' 'pyspark-client~=4.2.0'
+
+bench: $(VENV)/installed $(foreach engine,sumber spark sail,$(BENCH)/$(engine)/installed)
+	rm -rf $(BENCH)/wheel
+	$(BIN)/maturin build --release --locked --out $(BENCH)/wheel
+	$(BENCH)/sumber/bin/pip install --quiet --force-reinstall $(BENCH)/wheel/*.whl
+	$(BENCH)/spark/bin/pip install --quiet --force-reinstall $(BENCH)/wheel/*.whl
+	$(BENCH)/sumber/bin/python bench/compare.py $(BENCH) --runs $(RUNS)
+
+$(BENCH)/%/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet psutil $(NEEDS.$*)
+	touch $@
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -1,0 +1,100 @@
+"""The benchmark's results as Markdown tables and a chart."""
+
+import os
+import platform
+import re
+
+ENGINES = {"sumber": "Sumber", "spark": "Spark", "sail": "Sail"}
+
+
+def seconds(results, engine, name):
+    return (results[engine].get(name) or {}).get("seconds")
+
+
+def cell(results, engine, name, key="seconds"):
+    if name not in results[engine]:
+        return ""
+    timing = results[engine][name]
+    if timing is None:
+        return "fails"
+    return f"{timing[key]:.3g}" if key == "seconds" else str(timing.get(key, ""))
+
+
+def ratio(above, below):
+    return f"{above / below:.3g}" if above and below else ""
+
+
+def table(header, rows):
+    lines = [header, ["---"] + ["---:"] * (len(header) - 1), *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def comparison(results):
+    def row(name):
+        own = seconds(results, "sumber", name)
+        peers = [time for peer in ("spark", "sail") if (time := seconds(results, peer, name))]
+        return [
+            name,
+            *(cell(results, engine, name) for engine in ("floor", *ENGINES)),
+            ratio(min(peers, default=None), own),
+            ratio(own, seconds(results, "floor", name)),
+            *(cell(results, engine, name, "mib") for engine in ENGINES),
+        ]
+
+    header = ["Workload", "Floor, s", *(f"{label}, s" for label in ENGINES.values())]
+    header += ["Times faster than the faster peer", "Times the floor"]
+    return table(
+        header + [f"{label}, MiB" for label in ENGINES.values()], map(row, results["sumber"])
+    )
+
+
+def growth(results):
+    def row(name):
+        per_row = ratio(seconds(results, "tenfold", name) / 10, seconds(results, "sumber", name))
+        return [name, per_row, *(cell(results, run, name, "mib") for run in ("sumber", "tenfold"))]
+
+    header = ["Workload", "Time per row, against the usual size", "MiB", "MiB at ten times"]
+    return table(header, [row(name) for name in results["tenfold"] if name != "cold"])
+
+
+def acceleration(results):
+    def row(name):
+        runs = ("spark", "accelerated")
+        gain = ratio(*(seconds(results, run, name) for run in runs))
+        return [name, *(cell(results, run, name) for run in runs), gain]
+
+    header = ["Workload", "Spark, s", "With `accelerate`, s", "Times faster"]
+    return table(header, [row(name) for name in results["accelerated"] if name != "cold"])
+
+
+def rewrite_page(path, results, runs):
+    """Replaces what stands between each marker of the page and its end, and returns those parts."""
+    machine = f"{os.cpu_count()} cores ({platform.machine()}, {platform.system()})"
+    parts = {
+        "machine": f"Measured on {machine} with Python {platform.python_version()}; "
+        f"timed runs of each workload: {runs}.\n",
+        "comparison": comparison(results),
+        "growth": growth(results),
+        "acceleration": acceleration(results),
+    }
+    marked = re.compile(r"(<!-- (\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    path.write_text(marked.sub(lambda found: found[1] + parts[found[2]], path.read_text()))
+    return "\n".join(parts.values())
+
+
+def draw_chart(path, results):
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    names = list(results["sumber"])
+    axes = Figure(figsize=(8, 6), layout="constrained").subplots()
+    marks = {"floor": "|", "sumber": "o", "spark": "s", "sail": "^"}
+    for engine, mark in marks.items():
+        times = [seconds(results, engine, name) or float("nan") for name in names]
+        axes.plot(times, names, mark, markersize=8, label=ENGINES.get(engine, "Floor"))
+    axes.set(xscale="log", xlabel="Seconds, on a logarithmic scale. Left is faster.")
+    axes.invert_yaxis()
+    axes.grid(alpha=0.3)
+    axes.figure.legend(loc="outside upper center", ncols=len(marks), frameon=False)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "sumber"}):
+        axes.figure.savefig(path, metadata={"Date": None})

@@ -1,0 +1,92 @@
+"""Time the workloads on one engine: `run.py ENGINE [--scale X] [NAME...]`.
+
+Prints one JSON object. For each workload it has the median seconds after a warm-up, and the peak
+memory of all processes during the warm-up; or null, where the engine fails it. `cold` is the time
+from this script's first line to the first collected row.
+"""
+
+import time
+
+STARTED = time.perf_counter()
+
+import argparse  # noqa: E402
+import json  # noqa: E402
+import multiprocessing  # noqa: E402
+import statistics  # noqa: E402
+import sys  # noqa: E402
+from functools import partial  # noqa: E402
+from pathlib import Path  # noqa: E402
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "conformance"))
+
+import engines  # noqa: E402
+
+TASKS = "spark.sumber.tasks"
+
+
+def median_seconds(job, runs):
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return round(statistics.median(times), 4)
+
+
+def floors(args):
+    from workloads import WORKLOADS, Read
+
+    results = {}
+    for name in args.names or WORKLOADS:
+        if isinstance(load := WORKLOADS[name], Read):
+            with multiprocessing.Pool(load.tasks) as pool:
+                job = partial(load.floor, pool, args.scale)
+                job()
+                results[name] = {"seconds": median_seconds(job, args.runs)}
+    return results
+
+
+def timings(args):
+    # As in a user's script, the session starts before the connector's own imports.
+    spark = engines.start(args.engine.removesuffix("+accelerate"))
+    from workloads import WORKLOADS
+
+    def wrap(source):
+        if args.engine.endswith("+accelerate"):
+            import sumber
+
+            return sumber.accelerate(source)
+        return source
+
+    WORKLOADS["tiny"].prepare(spark, 1, wrap)()
+    results = {"cold": {"seconds": round(time.perf_counter() - STARTED, 4)}}
+
+    from memory import peak_mib
+
+    for name in args.names or WORKLOADS:
+        load = WORKLOADS[name]
+        tasks = getattr(load, "tasks", None)
+        if tasks and args.engine != "sumber":
+            continue
+        try:
+            if tasks:
+                spark.conf.set(TASKS, tasks)
+            job = load.prepare(spark, args.scale, wrap)
+            results[name] = {"mib": peak_mib(job), "seconds": median_seconds(job, args.runs)}
+        except Exception as error:
+            print(f"{args.engine} fails {name}: {str(error)[:200]}", file=sys.stderr)
+            results[name] = None
+        if tasks:
+            spark.conf.unset(TASKS)
+    spark.stop()
+    return results
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("engine", choices=(*engines.ENGINES, "spark+accelerate", "floor"))
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_intermixed_args()
+    print(json.dumps((floors if arguments.engine == "floor" else timings)(arguments)))
