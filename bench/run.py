@@ -9,17 +9,17 @@ import time
 
 STARTED = time.perf_counter()
 
-import argparse  # noqa: E402
-import json  # noqa: E402
-import multiprocessing  # noqa: E402
-import statistics  # noqa: E402
-import sys  # noqa: E402
-from functools import partial  # noqa: E402
-from pathlib import Path  # noqa: E402
+import argparse
+import json
+import multiprocessing
+import statistics
+import sys
+from functools import partial
+from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "conformance"))
 
-import engines  # noqa: E402
+import engines
 
 TASKS = "spark.sumber.tasks"
 
