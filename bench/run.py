@@ -73,7 +73,7 @@ def timings(args):
                 spark.conf.set(TASKS, tasks)
             job = load.prepare(spark, args.scale, wrap)
             results[name] = {"mib": peak_mib(job), "seconds": median_seconds(job, args.runs)}
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             print(f"{args.engine} fails {name}: {str(error)[:200]}", file=sys.stderr)
             results[name] = None
         if tasks:
