@@ -6,7 +6,7 @@ use sqlparser::ast::{
     ObjectNamePart, WildcardAdditionalOptions,
 };
 use sumber::{Error, Result};
-use sumber_proto::expression::cast::EvalMode;
+
 use sumber_proto::expression::literal::LiteralType;
 use sumber_proto::expression::{ExprType, UnresolvedFunction};
 use sumber_proto::{Expression, NamedArgumentExpression};
@@ -15,22 +15,6 @@ use crate::lowering::{Lowering, refuse};
 use crate::messages::{self, as_literal, child, function, literal};
 use crate::syntax::{identifier, name_parts, syntax_error};
 use crate::{dialect, interval};
-
-/// The types whose names are also functions that cast.
-const CASTS: [&str; 12] = [
-    "bigint",
-    "binary",
-    "boolean",
-    "date",
-    "decimal",
-    "double",
-    "float",
-    "int",
-    "smallint",
-    "string",
-    "timestamp",
-    "tinyint",
-];
 
 impl Lowering<'_> {
     pub fn call(&mut self, call: Function) -> Result<Expression> {
@@ -185,8 +169,12 @@ fn respell(mut call: UnresolvedFunction) -> Result<Expression> {
         ("count", [only]) if *only == messages::star(&[]) => {
             *only = literal(LiteralType::Integer(1))
         }
-        (_, [only]) if CASTS.contains(&name.as_str()) => {
-            return Ok(messages::cast(std::mem::take(only), name, EvalMode::Unspecified));
+        ("count", [Expression { expr_type: Some(ExprType::UnresolvedStar(_)), .. }]) => {
+            let message = "count(table.*) is not allowed. Use count(*), or name the columns.";
+            return Err(Error::analysis(
+                "INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT",
+                message,
+            ));
         }
         (
             "timestampadd" | "dateadd" | "date_add" | "timestampdiff" | "datediff" | "date_diff"

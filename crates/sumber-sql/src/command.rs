@@ -6,7 +6,7 @@ use sumber::{Error, Result};
 use sumber_proto::Relation;
 
 use crate::dialect::{is_word, push_ddl, type_text};
-use crate::lexer::skip_blank;
+use crate::lexer::{refuse_variables, skip_blank};
 use crate::lowering::Lowering;
 use crate::messages;
 use crate::statement::{CreateTable, Insert, Source, Statement};
@@ -19,7 +19,7 @@ const OTHER_COMMANDS: &str = "ADD ALTER ANALYZE BEGIN CACHE CALL CLEAR COMMENT C
 
 pub(crate) fn parse(text: &str, lowering: &mut Lowering) -> Result<Statement> {
     if let Some(setting) = setting(text) {
-        return setting;
+        return refuse_variables(text).and(setting);
     }
     let mut command = Command { syntax: Syntax::new(text)?, lowering };
     let statement = command.statement()?;
@@ -91,7 +91,8 @@ impl Command<'_, '_> {
             let (if_exists, name) = (self.syntax.eat("IF EXISTS"), self.syntax.name()?);
             let cascade = !self.syntax.eat("RESTRICT") && self.syntax.eat("CASCADE");
             Ok(Statement::DropDatabase { name, if_exists, cascade })
-        } else if self.syntax.eat("REFRESH TABLE") {
+        } else if ["REFRESH TABLE", "MSCK REPAIR TABLE"].iter().any(|words| self.syntax.eat(words))
+        {
             Ok(Statement::RefreshTable { name: self.syntax.name()? })
         } else if self.eat_any("USE", &DATABASE) || self.syntax.eat("USE") {
             Ok(Statement::Use { name: self.syntax.name()? })

@@ -190,10 +190,17 @@ fn prefix(parser: &mut Parser) -> Parsed<Expr> {
         (Token::ExclamationMark, _) => not(parser),
         (Token::Word(word), next) => {
             let special = match word.quote_style {
+                None if word.keyword == Keyword::NoKeyword && is_word(&token.token, "CASE") => None,
                 None => special_form(parser, &word.value.to_ascii_uppercase(), &next)?,
                 Some(_) => None,
             };
-            let name = word.into_ident(token.span);
+            let mut name = word.into_ident(token.span);
+            // sqlparser refuses a select item `from` unless it is quoted.
+            if is_word(&token.token, "FROM")
+                && (!matches!(next, Token::Word(_) | Token::LParen) || is_word(&next, "AS"))
+            {
+                name.quote_style = Some('`');
+            }
             match (special, next) {
                 (Some(special), _) => Ok(special),
                 (None, Token::LParen) => parser.parse_function(ObjectName::from(vec![name])),

@@ -49,7 +49,9 @@ impl Lowering<'_> {
                 Ok(messages::typed_literal(text, data_type.to_string()))
             }
             Expr::Nested(inner) => self.expression(*inner),
-            Expr::Tuple(values) => self.apply("struct", values),
+            Expr::Tuple(values) => {
+                self.apply("named_struct", values.into_iter().zip(1..).flat_map(with_name))
+            }
             Expr::Named { expr, name } => {
                 Ok(messages::alias(self.expression(*expr)?, vec![identifier(name)?]))
             }
@@ -266,6 +268,17 @@ impl Lowering<'_> {
         let lambda = proto::LambdaFunction { function, arguments };
         Ok(messages::expression(ExprType::LambdaFunction(Box::new(lambda))))
     }
+}
+
+/// An item of a tuple, after the name that its field gets.
+fn with_name((value, position): (Expr, usize)) -> [Expr; 2] {
+    let own = match &value {
+        Expr::Identifier(name) => Some(name),
+        Expr::CompoundIdentifier(parts) => parts.last(),
+        _ => None,
+    };
+    let name = own.map_or_else(|| format!("col{position}"), |name| name.value.clone());
+    [Expr::value(Value::SingleQuotedString(name)), value]
 }
 
 fn unary_name(op: UnaryOperator) -> Result<&'static str> {

@@ -113,7 +113,11 @@ impl Lowering<'_> {
     fn lateral_view(&mut self, input: Relation, view: LateralView) -> Result<Relation> {
         let LateralView { lateral_view, lateral_view_name, lateral_col_alias, outer } = view;
         let (name, arguments) = self.generator(lateral_view)?;
-        let columns = lateral_col_alias.into_iter().map(identifier).collect::<Result<_>>()?;
+        let columns = lateral_col_alias
+            .into_iter()
+            .filter(|name| !name.value.is_empty())
+            .map(identifier)
+            .collect::<Result<_>>()?;
         let rows = messages::renamed(messages::table_function(name, arguments), columns);
         Ok(relation(RelType::LateralJoin(Box::new(proto::LateralJoin {
             left: child(input),

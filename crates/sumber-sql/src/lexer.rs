@@ -69,6 +69,9 @@ pub(crate) fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
             next(rest).map_err(|error| error.map_message(|message| format!("{message}{at}")))?
         };
         let (start, (taken, after)) = (at, rest.split_at(length));
+        if token.is_some() {
+            refuse_variables(taken)?;
+        }
         for c in taken.chars() {
             at = match c {
                 '\n' => Location::new(at.line + 1, 1),
@@ -79,6 +82,18 @@ pub(crate) fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
         rest = after;
     }
     Ok(tokens)
+}
+
+/// Spark replaces `${name}` with a setting before it parses, even inside a string.
+pub(crate) fn refuse_variables(text: &str) -> Result<()> {
+    let variable =
+        text.split_whitespace().find_map(|word| word.split_once("${")?.1.split_once('}'));
+    match variable {
+        Some((name, _)) if !name.is_empty() => Err(Error::unsupported(format_args!(
+            "substituting ${{{name}}} in SQL text. Pass the value as a parameter"
+        ))),
+        _ => Ok(()),
+    }
 }
 
 /// The text after any spaces and comments.
@@ -101,6 +116,10 @@ fn next(text: &str) -> Result<(Option<Token>, usize)> {
         [b'r' | b'R', quote @ (b'\'' | b'"'), ..] => {
             let (value, _) = text[2..].split_once(char::from(*quote)).ok_or_else(unclosed)?;
             (Token::SingleQuotedString(value.into()), value.len() + 3)
+        }
+        [b'$', b'{', ..] => {
+            refuse_variables(text)?;
+            symbol(text)?
         }
         [b'`', ..] => {
             let length = quoted(text, false)?;
@@ -127,14 +146,12 @@ fn unclosed() -> Error {
 }
 
 fn word(text: &str) -> Result<(Token, usize)> {
-    let (word, after) = text.split_at(text.find(|c| !is_name_part(c)).unwrap_or(text.len()));
+    let word = &text[..text.find(|c| !is_name_part(c)).unwrap_or(text.len())];
     if !word.is_ascii() {
         let message = format!("The name {word} must be between backticks, as in `{word}`");
         return Err(parse_error("INVALID_IDENTIFIER", message));
     }
-    let is_keyword = KEYWORDS.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(word))
-        // sqlparser would swallow an alias named `filter`.
-        && (!word.eq_ignore_ascii_case("filter") || after.trim_start().starts_with('('));
+    let is_keyword = KEYWORDS.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(word));
     let token = if is_keyword {
         Token::make_keyword(word)
     } else {

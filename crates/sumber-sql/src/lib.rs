@@ -13,9 +13,9 @@
 //! | `CASE` | `when(condition, value, ..., [otherwise])` |
 //! | a column | `UnresolvedAttribute`, with backticks as needed |
 //! | a lambda's parameter | `UnresolvedNamedLambdaVariable` of one part |
-//! | `CAST`, `TRY_CAST`, `::`, `int(x)` | `Cast` with a `type_str` |
+//! | `CAST`, `TRY_CAST`, `::` | `Cast` with a `type_str` |
 //! | `count(*)` | `count(1)` |
-//! | `(a, b)` | `struct(a, b)` |
+//! | `(a, b)` | `named_struct('a', a, 'b', b)` |
 //! | `agg FILTER (WHERE c)` | `$filter(agg, c)` |
 //! | `IGNORE NULLS` | a last argument `true`, after the defaults of those left out |
 //! | `* EXCEPT (a, b)` | `$except(star, a, b)` |
@@ -52,6 +52,7 @@ mod lowering;
 mod messages;
 mod nesting;
 mod query;
+mod rewrites;
 mod statement;
 mod syntax;
 #[cfg(test)]

@@ -114,7 +114,10 @@ impl Lowering<'_> {
         refuse([(explicit_row, "VALUES ROW")])?;
         let mut lowered = Vec::new();
         for row in rows {
-            let mut cells = self.expressions(row.content)?;
+            let mut cells = match <[Expr; 1]>::try_from(row.content) {
+                Ok([Expr::Tuple(cells)]) | Err(cells) => self.expressions(cells)?,
+                Ok(only) => self.expressions(only)?,
+            };
             // To Spark, `(struct(1, 2))` is the same row as `(1, 2)`.
             let is_row = matches!(cells.as_slice(), [Expression { expr_type: Some(ExprType::UnresolvedFunction(call)), .. }]
                 if same_name(&call.function_name, "struct"));

@@ -20,7 +20,7 @@ pub enum Statement {
     DropTable { name: Vec<String>, if_exists: bool },
     /// `DROP VIEW`.
     DropView { name: Vec<String>, if_exists: bool },
-    /// `REFRESH TABLE`.
+    /// `REFRESH TABLE` and `MSCK REPAIR TABLE`.
     RefreshTable { name: Vec<String> },
     /// `DESCRIBE [TABLE]`.
     Describe { name: Vec<String> },

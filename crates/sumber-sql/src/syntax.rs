@@ -3,13 +3,13 @@
 use std::fmt::Display;
 
 use sqlparser::ast::{Ident, ObjectName, ObjectNamePart};
-use sqlparser::keywords::Keyword;
+
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 use sumber::{Error, ErrorClass, Result};
 
 use crate::dialect::{Spark, is_word};
-use crate::{lexer, nesting};
+use crate::{lexer, nesting, rewrites};
 
 pub(crate) fn parse_error(condition: &'static str, message: impl Display) -> Error {
     Error::new(ErrorClass::Parse, condition, message)
@@ -24,12 +24,13 @@ pub(crate) struct Syntax(Parser<'static>);
 
 impl Syntax {
     pub fn new(text: &str) -> Result<Self> {
-        let tokens = lexer::tokenize(text)?;
+        let mut tokens = lexer::tokenize(text)?;
+        rewrites::keywords_as_names(&mut tokens);
         if tokens.is_empty() {
             return Err(parse_error("PARSE_EMPTY_STATEMENT", "The SQL text is empty."));
         }
         nesting::check(&tokens)?;
-        Ok(Self(parser(bracket_values(select_values(tokens)))))
+        Ok(Self(parser(rewrites::apply(tokens))))
     }
 
     /// Applies one of sqlparser's rules.
@@ -118,67 +119,10 @@ impl Syntax {
     }
 }
 
-fn parser(tokens: Vec<TokenWithSpan>) -> Parser<'static> {
+pub(crate) fn parser(tokens: Vec<TokenWithSpan>) -> Parser<'static> {
     // A subquery takes the parser two levels.
     let limit = 2 * nesting::MAX_NESTING + 8;
     Parser::new(&Spark).with_recursion_limit(limit).with_tokens_with_locations(tokens)
-}
-
-/// Rewrites the query `VALUES (1)` as `SELECT * FROM VALUES (1)`, where it may have an alias.
-fn select_values(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    let mut rewritten = Vec::<TokenWithSpan>::with_capacity(tokens.len());
-    let mut tokens = tokens.into_iter().peekable();
-    while let Some(token) = tokens.next() {
-        if is_word(&token.token, "VALUES")
-            && rewritten.last().is_none_or(|before| *before == Token::LParen)
-            && tokens.peek().is_some_and(|after| *after == Token::LParen)
-        {
-            let select = [Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")];
-            rewritten.extend(select.map(TokenWithSpan::wrap));
-        }
-        rewritten.push(token);
-    }
-    rewritten
-}
-
-/// Rewrites `FROM VALUES 1, 2` as `FROM VALUES (1), (2)`, which is all that sqlparser reads.
-fn bracket_values(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    let starts_bare_rows = |at: usize| {
-        let before = at.checked_sub(1).map(|before| &tokens[before].token);
-        let after = tokens.get(at + 1).map(|after| &after.token);
-        is_word(&tokens[at].token, "VALUES")
-            && before.is_some_and(|token| is_word(token, "FROM") || is_word(token, "JOIN"))
-            && after.is_some_and(|token| match token {
-                Token::Word(word) => {
-                    matches!(
-                        word.keyword,
-                        Keyword::NoKeyword | Keyword::NULL | Keyword::TRUE | Keyword::FALSE
-                    )
-                }
-                _ => !matches!(token, Token::LParen | Token::RParen | Token::Comma),
-            })
-    };
-    if !(0..tokens.len()).any(starts_bare_rows) {
-        return tokens;
-    }
-    let (mut scout, mut rewritten, mut copied) = (parser(tokens.clone()), Vec::new(), 0);
-    while scout.next_token() != Token::EOF {
-        let mut more = starts_bare_rows(scout.index() - 1);
-        while more {
-            let start = scout.index();
-            if scout.parse_expr().is_err() {
-                return tokens;
-            }
-            rewritten.extend_from_slice(&tokens[copied..start]);
-            copied = scout.index().min(tokens.len());
-            rewritten.push(TokenWithSpan::wrap(Token::LParen));
-            rewritten.extend_from_slice(&tokens[start..copied]);
-            rewritten.push(TokenWithSpan::wrap(Token::RParen));
-            more = scout.consume_token(&Token::Comma);
-        }
-    }
-    rewritten.extend_from_slice(&tokens[copied..]);
-    rewritten
 }
 
 /// sqlparser also takes a string where a name belongs.

@@ -146,6 +146,8 @@ fn errors_name_their_cause() {
         ("SELECT 128Y", "[INVALID_NUMERIC_LITERAL_RANGE]"),
         ("SELECT 1e999999999999BD", "[DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION]"),
         ("SELECT :a", "[UNBOUND_SQL_PARAMETER]"),
+        ("SELECT 'a${env:HOME}'", "substituting ${env:HOME}"),
+        ("SELECT * FROM ${table}", "substituting ${table}"),
         ("SELECT `$literal`(1)", "[UNRESOLVED_ROUTINE]"),
         ("SELECT a FROM t GROUP BY ROLLUP (a)", "ROLLUP"),
         ("SELECT a FROM t TABLESAMPLE (5 PERCENT)", "TABLESAMPLE"),

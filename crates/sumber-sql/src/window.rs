@@ -7,14 +7,14 @@ use sqlparser::ast::{
 use sumber::types::same_name;
 use sumber::{Error, Result};
 use sumber_proto::Expression;
-use sumber_proto::expression::literal::LiteralType;
+
 use sumber_proto::expression::sort_order::{NullOrdering, SortDirection};
 use sumber_proto::expression::window::window_frame::frame_boundary::Boundary;
 use sumber_proto::expression::window::window_frame::{FrameBoundary, FrameType};
 use sumber_proto::expression::{ExprType, SortOrder, Window, window};
 
 use crate::lowering::{Lowering, refuse};
-use crate::messages::{self, as_literal, child, function, literal};
+use crate::messages::{self, child, function};
 use crate::syntax::{identifier, parse_error, syntax_error};
 
 impl Lowering<'_> {
@@ -124,11 +124,7 @@ impl Lowering<'_> {
                 Boundary::Value(Box::new(self.expression(*offset)?))
             }
             WindowFrameBound::Preceding(Some(offset)) => {
-                let offset = self.expression(*offset)?;
-                Boundary::Value(Box::new(match as_literal(&offset) {
-                    Some(&LiteralType::Integer(n @ 0..)) => literal(LiteralType::Integer(-n)),
-                    _ => function("negative", vec![offset]),
-                }))
+                Boundary::Value(Box::new(function("negative", vec![self.expression(*offset)?])))
             }
         };
         Ok(FrameBoundary { boundary: Some(boundary) })
