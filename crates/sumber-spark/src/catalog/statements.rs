@@ -20,12 +20,13 @@ use crate::resolver::Resolver;
 /// Runs a command, and gives its result as rows at hand, so that using them never runs it again.
 pub(crate) fn run(resolver: &mut Resolver, command: Statement) -> Result<Relation> {
     let (session, cx) = (resolver.session, resolver.cx);
-    let tables = Tables::new(session, cx)?;
+    // Settings and temporary views work whatever the warehouse is set to.
+    let tables = || Tables::new(session, cx);
     match command {
         Statement::Query(query) => return Ok(query),
-        Statement::Describe { name } => return describe(&tables, &name)?.into_relation(),
+        Statement::Describe { name } => return describe(&tables()?, &name)?.into_relation(),
         Statement::ShowTables { database, pattern } => {
-            let found = tables.list(database.as_deref(), pattern.as_deref())?;
+            let found = tables()?.list(database.as_deref(), pattern.as_deref())?;
             return Listing::default()
                 .text(
                     "namespace",
@@ -36,7 +37,7 @@ pub(crate) fn run(resolver: &mut Resolver, command: Statement) -> Result<Relatio
                 .into_relation();
         }
         Statement::ShowDatabases { pattern } => {
-            let names = tables.databases(pattern.as_deref())?;
+            let names = tables()?.databases(pattern.as_deref())?;
             return Listing::default()
                 .text("namespace", names.iter().map(Name::as_str))
                 .into_relation();
@@ -45,7 +46,7 @@ pub(crate) fn run(resolver: &mut Resolver, command: Statement) -> Result<Relatio
         Statement::Reset { key } => session.conf().unset(&key),
         Statement::CreateView { name, replace, query } => {
             let view = View::of_sql(view_name(&name)?, query, resolver)?;
-            tables.catalog.views.create(view, replace)?;
+            session.catalog().views.create(view, replace)?;
         }
         Statement::CreateViewUsing {
             name,
@@ -56,18 +57,18 @@ pub(crate) fn run(resolver: &mut Resolver, command: Statement) -> Result<Relatio
             let source = session.connect(format.as_deref(), Options::from_iter(options), cx)?;
             create_source_view(session, &name, source.load(schema, cx)?, replace)?;
         }
-        Statement::CreateTable(table) => create_table(resolver, &tables, *table)?,
-        Statement::Insert(statement) => insert(resolver, &tables, *statement)?,
-        Statement::DropTable { name, if_exists } => tables.drop_named(&name, if_exists)?,
-        Statement::DropView { name, if_exists } => tables.drop_view(&name, if_exists)?,
-        Statement::RefreshTable { name } => tables.refresh(&name)?,
+        Statement::CreateTable(table) => create_table(resolver, &tables()?, *table)?,
+        Statement::Insert(statement) => insert(resolver, &tables()?, *statement)?,
+        Statement::DropTable { name, if_exists } => tables()?.drop_named(&name, if_exists)?,
+        Statement::DropView { name, if_exists } => tables()?.drop_view(&name, if_exists)?,
+        Statement::RefreshTable { name } => tables()?.refresh(&name)?,
         Statement::CreateDatabase { name, if_not_exists } => {
-            tables.create_database(&name, if_not_exists)?
+            tables()?.create_database(&name, if_not_exists)?
         }
         Statement::DropDatabase { name, if_exists, cascade } => {
-            tables.drop_database(&name, if_exists, cascade)?
+            tables()?.drop_database(&name, if_exists, cascade)?
         }
-        Statement::Use { name } => tables.use_database(&name)?,
+        Statement::Use { name } => tables()?.use_database(&name)?,
     }
     Listing::default().into_relation()
 }

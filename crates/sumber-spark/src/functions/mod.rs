@@ -22,6 +22,7 @@ mod arithmetic;
 mod arrays;
 mod call;
 mod conditionals;
+mod conversions;
 mod datetime;
 mod hashes;
 mod json;
@@ -58,6 +59,7 @@ const FAMILIES: &[Family] = &[
     arithmetic::FUNCTIONS,
     arrays::FUNCTIONS,
     conditionals::FUNCTIONS,
+    conversions::FUNCTIONS,
     datetime::FUNCTIONS,
     hashes::FUNCTIONS,
     json::FUNCTIONS,

@@ -76,7 +76,7 @@ fn regexp_instr(call: &mut Call) -> Result<Expr> {
         counts(args, |row| {
             let (text, pattern) = at(row)?;
             let first = pattern.matches(text).next().transpose()?;
-            Ok(first.map_or(0, |found| text[..found.start].encode_utf16().count() + 1))
+            Ok(first.map_or(0, |found| text[..found.start].chars().count() + 1))
         })
     }))
 }

@@ -13,6 +13,9 @@ use super::translate::{Fault, LINE_ENDS, Translation, translate};
 /// How often one search may backtrack. Only look-arounds, back-references and the like do.
 const MAX_BACKTRACKS: usize = 10_000_000;
 
+/// The size of a compiled pattern. Each repetition in `\p{L}{1,1000}` takes some 50 kB.
+const MAX_BYTES: usize = 128 << 20;
+
 /// How many patterns one call keeps, when they differ from row to row.
 const KEPT_PATTERNS: usize = 256;
 
@@ -39,7 +42,9 @@ impl Pattern {
             }
         };
         let build = |text: &str| {
-            let built = RegexBuilder::new(text).backtrack_limit(MAX_BACKTRACKS).build();
+            let mut builder = RegexBuilder::new(text);
+            let built =
+                builder.backtrack_limit(MAX_BACKTRACKS).delegate_size_limit(MAX_BYTES).build();
             built.map_err(|cause| {
                 Error::unsupported(format_args!("the pattern '{source}' ({cause})"))
             })

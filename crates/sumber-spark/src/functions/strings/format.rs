@@ -39,6 +39,9 @@ pub(super) fn format_number(call: &mut Call) -> Result<Expr> {
     if *call.data_type(1) == TEXT {
         return Err(Error::unsupported("`format_number` with a pattern"));
     }
+    if !call.data_type(0).is_numeric() && *call.data_type(0) != DataType::Null {
+        return Err(call.wrong_type(0, "NUMERIC"));
+    }
     let digits = decimal_digits(call.data_type(0));
     let kind =
         digits.map_or(DataType::Double, |(precision, scale)| DataType::Decimal(precision, scale));

@@ -261,7 +261,13 @@ impl Binder<'_, '_> {
                 )));
             }
         };
-        Ok((Bound::Offset(distance), format!("{} FOLLOWING", offset.text)))
+        // Spark reads a negation as PRECEDING, unless it had to cast it.
+        let negated = offset.text.strip_prefix("(- ").and_then(|text| text.strip_suffix(')'));
+        let text = match negated.filter(|_| by_rows || measured == Some(offset.data_type())) {
+            Some(size) => format!("{size} PRECEDING"),
+            None => format!("{} FOLLOWING", offset.text),
+        };
+        Ok((Bound::Offset(distance), text))
     }
 }
 

@@ -1,0 +1,34 @@
+//! The functions that are named after the type that they cast to, such as `int(x)`.
+
+use sumber::{DataType, Result};
+use sumber_datafusion::expr::Expr;
+use sumber_text::cast::can_cast;
+
+use super::{Call, Family};
+
+pub(super) const FUNCTIONS: Family = &[
+    ("bigint", convert),
+    ("binary", convert),
+    ("boolean", convert),
+    ("date", convert),
+    ("decimal", convert),
+    ("double", convert),
+    ("float", convert),
+    ("int", convert),
+    ("smallint", convert),
+    ("string", convert),
+    ("timestamp", convert),
+    ("tinyint", convert),
+];
+
+/// Unlike `CAST`, the call does not show in the column's name.
+fn convert(call: &mut Call) -> Result<Expr> {
+    call.arity(1..=1)?;
+    let (from, to): (_, DataType) = (call.data_type(0), call.name.parse()?);
+    if !can_cast(from, &to) {
+        let detail = format!("cannot cast \"{from}\" to \"{to}\"");
+        return Err(call.mismatch("CAST_WITHOUT_SUGGESTION", detail));
+    }
+    call.show(call.args[0].text.clone());
+    Ok(call.cast(call.expr(0), &to))
+}
