@@ -12,9 +12,23 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 from pyspark import TaskContext
-from pyspark.sql.datasource import DataSourceReader, DataSourceWriter, InputPartition
+from pyspark.sql.datasource import (
+    DataSourceReader,
+    DataSourceWriter,
+    InputPartition,
+    SimpleDataSourceStreamReader,
+)
 
-from batch_sources import Journal, Message, fails, load_reader, load_rows, tuples, write_to
+from batch_sources import (
+    Journal,
+    Message,
+    fails,
+    load_reader,
+    load_rows,
+    register,
+    tuples,
+    write_to,
+)
 from waiting import eventually, has_ended
 
 
@@ -169,6 +183,20 @@ def test_a_crash_while_planning_fails_that_query_alone(spark):
     with fails("batch_source_", "exited unexpectedly"):
         load_reader(spark, "a INT", Reader).collect()
     assert tuples(load_rows(spark, "a INT", [(1,)])) == [(1,)]
+
+
+def test_a_crash_of_a_stream_reader_fails_its_query(spark, tmp_path):
+    class Reader(SimpleDataSourceStreamReader):
+        def initialOffset(self):
+            return {}
+
+        def read(self, start):
+            os._exit(5)
+
+    name = register(spark, simpleStreamReader=lambda self, schema: Reader())
+    stream = spark.readStream.format(name).schema("a INT").load().writeStream.format("noop")
+    with fails(name, "exited unexpectedly", "exit status: 5"):
+        stream.start(checkpointLocation=str(tmp_path)).awaitTermination()
 
 
 @pytest.mark.parametrize("victim", ["reader", "writer"])
