@@ -6,7 +6,8 @@ use std::any::TypeId;
 use sqlparser::ast::{
     BinaryOperator, CastKind, DataType, Expr, Function, FunctionArg, FunctionArgExpr,
     FunctionArgumentList, FunctionArguments, Ident, LambdaFunction, LambdaFunctionParameter,
-    LambdaSyntax, ObjectName, OneOrManyWithParens, TypedString, UnaryOperator, Value,
+    LambdaSyntax, ObjectName, OneOrManyWithParens, SelectItem, SelectItemQualifiedWildcardKind,
+    TypedString, UnaryOperator, Value,
 };
 use sqlparser::dialect::{Dialect, Precedence, SparkSqlDialect};
 use sqlparser::keywords::Keyword;
@@ -41,7 +42,6 @@ macro_rules! supports {
 
 impl Dialect for Spark {
     supports![
-        supports_aliased_function_args,
         supports_comment_optimizer_hint,
         supports_cross_join_constraint,
         supports_cte_without_as,
@@ -144,8 +144,11 @@ fn custom_type(text: String) -> DataType {
 }
 
 fn call(name: &str, arguments: Vec<Expr>) -> Expr {
-    let args =
-        arguments.into_iter().map(|value| FunctionArg::Unnamed(FunctionArgExpr::Expr(value)));
+    call_of(name, arguments.into_iter().map(FunctionArgExpr::Expr).collect())
+}
+
+fn call_of(name: &str, arguments: Vec<FunctionArgExpr>) -> Expr {
+    let args = arguments.into_iter().map(FunctionArg::Unnamed);
     let list = FunctionArgumentList {
         duplicate_treatment: None,
         args: args.collect(),
@@ -196,9 +199,9 @@ fn prefix(parser: &mut Parser) -> Parsed<Expr> {
             };
             let mut name = word.into_ident(token.span);
             // sqlparser refuses a select item `from` unless it is quoted.
-            if is_word(&token.token, "FROM")
-                && (!matches!(next, Token::Word(_) | Token::LParen) || is_word(&next, "AS"))
-            {
+            let starts_table = matches!(next, Token::Word(_) | Token::LParen)
+                && !["AS", "FROM"].iter().any(|word| is_word(&next, word));
+            if is_word(&token.token, "FROM") && !starts_table {
                 name.quote_style = Some('`');
             }
             match (special, next) {
@@ -256,6 +259,7 @@ fn special_form(parser: &mut Parser, word: &str, next: &Token) -> Parsed<Option<
         ("EXISTS", Token::LParen) if starts_query(parser) => parser.parse_exists_expr(false)?,
         ("CAST", Token::LParen) => bracketed(parser, |parser| cast(parser, CastKind::Cast))?,
         ("TRY_CAST", Token::LParen) => bracketed(parser, |parser| cast(parser, CastKind::TryCast))?,
+        ("STRUCT", Token::LParen) => bracketed(parser, structure)?,
         ("EXTRACT", Token::LParen) if has_word(parser, "FROM") => bracketed(parser, extract)?,
         ("TRIM", Token::LParen) if has_word(parser, "FROM") => bracketed(parser, trim)?,
         ("SUBSTR" | "SUBSTRING", Token::LParen) if has_word(parser, "FROM") => {
@@ -303,6 +307,24 @@ fn cast(parser: &mut Parser, kind: CastKind) -> Parsed<Expr> {
     let expr = Box::new(parser.parse_expr()?);
     expect(parser, "AS")?;
     Ok(Expr::Cast { kind, expr, data_type: custom_type(type_text(parser)?), format: None })
+}
+
+/// The arguments of `struct` are a select list.
+fn structure(parser: &mut Parser) -> Parsed<Expr> {
+    let field = |parser: &mut Parser| match parser.parse_select_item()? {
+        SelectItem::UnnamedExpr(value) => Ok(FunctionArgExpr::Expr(value)),
+        SelectItem::ExprWithAlias { expr, alias } => {
+            Ok(FunctionArgExpr::Expr(Expr::Named { expr: Box::new(expr), name: alias }))
+        }
+        SelectItem::Wildcard(options) => Ok(FunctionArgExpr::WildcardWithOptions(options)),
+        SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(of), options)
+            if options.opt_except.is_none() =>
+        {
+            Ok(FunctionArgExpr::QualifiedWildcard(of))
+        }
+        other => Err(ParserError::ParserError(format!("Unexpected {other} in struct()"))),
+    };
+    Ok(call_of("struct", parser.parse_comma_separated0(field, Token::RParen)?))
 }
 
 fn extract(parser: &mut Parser) -> Parsed<Expr> {

@@ -124,7 +124,7 @@ impl Lowering<'_> {
                 Boundary::Value(Box::new(self.expression(*offset)?))
             }
             WindowFrameBound::Preceding(Some(offset)) => {
-                Boundary::Value(Box::new(function("negative", vec![self.expression(*offset)?])))
+                Boundary::Value(Box::new(function("-", vec![self.expression(*offset)?])))
             }
         };
         Ok(FrameBoundary { boundary: Some(boundary) })

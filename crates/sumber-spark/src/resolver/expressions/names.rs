@@ -181,8 +181,10 @@ impl Binder<'_, '_> {
             return Err(Error::analysis("INVALID_STAR_EXPANSION", message));
         };
         let field = |(position, field): (usize, &sumber::Field)| {
-            let term =
-                Term::new(outer.expr.field(position)?, format!("{}.{}", outer.text, field.name));
+            let term = Term::new(
+                outer.expr.field(position)?,
+                format!("{}.{1} AS {1}", outer.text, field.name),
+            );
             Some(Term { metadata: field.metadata.clone(), ..term.named(&field.name) })
         };
         Ok(fields.iter().enumerate().filter_map(field).collect())
