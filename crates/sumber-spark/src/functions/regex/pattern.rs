@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use fancy_regex::{Captures, Regex, RegexBuilder};
+use fancy_regex::{Captures, Expr, Regex, RegexBuilder};
 use parking_lot::Mutex;
 use sumber::{Error, ErrorClass, Result};
 
@@ -27,6 +27,9 @@ pub(super) struct Pattern {
     /// For text without a final line break, before which `$` would also match. This form needs no
     /// look-ahead, and so usually runs in linear time.
     unterminated: Option<Regex>,
+    /// Java ends a repetition at a round that matches nothing, and Rust goes on. They then agree on
+    /// whether there is a match, but not on where it ends.
+    repeats_nothing: bool,
 }
 
 impl Pattern {
@@ -52,7 +55,16 @@ impl Pattern {
         let Translation { text: exact, names } = translate(source, true).map_err(refusal)?;
         let short = translate(source, false).map_err(refusal)?.text;
         let unterminated = (short != exact).then(|| build(&short)).transpose()?;
-        Ok(Self { source: source.into(), names, exact: build(&exact)?, unterminated })
+        let is_loop = |part: &Expr| matches!(part, Expr::Repeat { child, hi: 2.., .. } if can_be_empty(child));
+        let repeats_nothing =
+            Expr::parse_tree(&exact).is_ok_and(|tree| tree.expr.has_descendant_or_self(is_loop));
+        Ok(Self {
+            source: source.into(),
+            names,
+            exact: build(&exact)?,
+            unterminated,
+            repeats_nothing,
+        })
     }
 
     fn regex(&self, text: &str) -> &Regex {
@@ -82,6 +94,13 @@ impl Pattern {
         let mut from = Some(0);
         std::iter::from_fn(move || {
             let found = find(from.take()?).map_err(|_| self.gave_up()).transpose()?;
+            if self.repeats_nothing {
+                let what = format!(
+                    "repeating a group that can match nothing, in the pattern '{}'",
+                    self.source
+                );
+                return Some(Err(Error::unsupported(what)));
+            }
             from = match &found {
                 Ok((span, _)) if span.is_empty() => {
                     text[span.end..].chars().next().map(|c| span.end + c.len_utf8())
@@ -146,6 +165,17 @@ impl Pattern {
         }
         parts.push(&text[start..]);
         Ok(parts)
+    }
+}
+
+fn can_be_empty(part: &Expr) -> bool {
+    match part {
+        Expr::Any { .. } | Expr::Literal { .. } | Expr::Delegate { .. } => false,
+        Expr::Concat(parts) => parts.iter().all(can_be_empty),
+        Expr::Alt(_) | Expr::Group(_) | Expr::AtomicGroup(_) | Expr::Repeat { lo: 1.., .. } => {
+            part.children_iter().any(can_be_empty)
+        }
+        _ => true,
     }
 }
 
