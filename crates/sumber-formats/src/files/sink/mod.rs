@@ -112,3 +112,51 @@ fn remove_files_of(job: &str, folder: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::RecordBatch;
+    use sumber::{Schema, Value};
+
+    use super::*;
+    use crate::text::Text;
+
+    fn start(root: &Path) -> FileSink {
+        let schema = "value string, p int".parse().unwrap();
+        let mut request =
+            StreamWriteRequest::new(schema, OutputMode::Append, Uuid::max().to_string());
+        request.partition_by = vec!["p".into()];
+        let (options, cx) =
+            (Options::from_iter([("path", root.to_str().unwrap())]), Context::default());
+        let mut sink = FileSink::open(&Text, &options, &request, &cx).unwrap();
+        sink.newest_batch(&cx).unwrap();
+        sink
+    }
+
+    /// Runs the one task of a batch, whose row goes to the folder `p`.
+    fn write(sink: &mut FileSink, id: u64, p: i32) -> (Arc<dyn DynWriter>, Opaque) {
+        let schema: Schema = "value string, p int".parse().unwrap();
+        let columns = vec![Value::from("x").to_array(), Value::from(p).to_array()];
+        let rows = RecordBatch::try_new(schema.to_arrow(), columns).unwrap();
+        let writer = sink.batch(id, &Context::default()).unwrap();
+        let message = writer.write(Box::new([Ok(rows)].into_iter()), &Context::default());
+        (writer, message.unwrap())
+    }
+
+    #[test]
+    fn the_files_of_a_batch_that_was_killed_or_aborted_go_and_committed_ones_stay() {
+        let (root, cx) = (tempfile::tempdir().unwrap(), Context::default());
+        let count = |p| location::entries(&root.path().join(format!("p={p}"))).unwrap().len();
+        let mut sink = start(root.path());
+        let (writer, message) = write(&mut sink, 0, 0);
+        writer.commit(&[message], &cx).unwrap();
+        writer.abort(&[], &cx).unwrap();
+        write(&mut sink, 1, 1);
+        assert_eq!([0, 1, 2].map(count), [1, 1, 0]);
+
+        let (writer, _) = write(&mut start(root.path()), 1, 2);
+        assert_eq!([0, 1, 2].map(count), [1, 0, 1]);
+        writer.abort(&[], &cx).unwrap();
+        assert_eq!([0, 1, 2].map(count), [1, 0, 0]);
+    }
+}
