@@ -1,7 +1,14 @@
 //! The extension module of the Python package. It starts no thread on import, because the server
 //! that forks workers imports it too.
 
+mod c_stream;
+mod endpoint;
+mod errors;
+mod inflow;
+mod query;
+mod remote_write;
 mod server;
+mod waiting;
 
 use pyo3::prelude::*;
 
@@ -10,5 +17,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_PLAN_DEPTH", sumber_spark::MAX_PLAN_DEPTH)?;
     module.add_class::<server::Server>()?;
+    module.add_class::<endpoint::Endpoint>()?;
+    module.add_class::<endpoint::Scan>()?;
+    module.add_function(wrap_pyfunction!(remote_write::write_remotely, module)?)?;
     sumber_python::register(module)
 }

@@ -7,11 +7,13 @@
 //! - In a worker, `serve` takes those calls, hands them to the Python package `sumber._host`, and
 //!   moves their rows.
 //!
-//! The conversions (`to_arrow`, `to_python`) and that package know nothing of the transport.
+//! The conversions (`to_arrow`, `to_python`) and that package know nothing of the transport,
+//! and `guest` lends them to the workers of other engines.
 
 mod classes;
 mod connector;
 mod function;
+mod guest;
 mod local_zone;
 mod protocol;
 mod refusal;
@@ -25,13 +27,19 @@ mod transport;
 use pyo3::prelude::*;
 use sumber::DataType;
 
+pub use guest::conformed;
 pub use runtime::Runtime;
+pub use to_python::capsules;
 
 /// Adds what `sumber._host` needs to the extension module.
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("Refusal", module.py().get_type::<refusal::Refusal>())?;
     module.add_class::<serve::Io>()?;
     module.add_class::<serve::Batch>()?;
+    module.add_class::<guest::Converter>()?;
+    module.add_class::<guest::Inlet>()?;
+    module.add_function(wrap_pyfunction!(guest::arrow_to_json, module)?)?;
+    module.add_function(wrap_pyfunction!(guest::schema_to_json, module)?)?;
     module.add_function(wrap_pyfunction!(serve::serve, module)?)?;
     module.add_function(wrap_pyfunction!(ddl_to_json, module)?)
 }

@@ -59,7 +59,8 @@ pub(crate) struct Task {
     pub(crate) stage: u64,
     pub(crate) partition: usize,
     pub(crate) attempt: u64,
-    pub(crate) batch_id: Option<u64>,
+    /// Its local properties.
+    pub(crate) properties: Vec<(String, String)>,
 }
 
 /// The rows that a call takes.

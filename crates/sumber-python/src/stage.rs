@@ -9,25 +9,37 @@ use crate::protocol::{Call, Datum, Input, Task};
 use crate::transport::{Pool, Site};
 
 const RECORDS_PER_BATCH: &str = "spark.sql.execution.arrow.maxRecordsPerBatch";
+/// As in Spark, tasks see it among their local properties: it decides what an overwrite deletes.
+const OVERWRITE_MODE: &str = "spark.sql.sources.partitionOverwriteMode";
 
 pub(crate) struct Stage {
     pool: Arc<Pool>,
     /// The connector or function.
     name: Arc<str>,
     id: u64,
-    batch_id: Option<u64>,
+    properties: Vec<(String, String)>,
 }
 
 impl Stage {
     pub(crate) fn new(pool: &Arc<Pool>, name: &Arc<str>) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let id = NEXT.fetch_add(1, Ordering::Relaxed);
-        Self { pool: Arc::clone(pool), name: Arc::clone(name), id, batch_id: None }
+        Self { pool: Arc::clone(pool), name: Arc::clone(name), id, properties: Vec::new() }
     }
 
     /// The same stage, as part of a micro-batch.
     pub(crate) fn in_batch(self, batch_id: u64) -> Self {
-        Self { batch_id: Some(batch_id), ..self }
+        self.with_property("streaming.sql.batchId", batch_id.to_string())
+    }
+
+    /// The same stage, as part of a streaming query.
+    pub(crate) fn in_query(self, query_id: &str) -> Self {
+        self.with_property("sql.streaming.queryId", query_id.into())
+    }
+
+    fn with_property(mut self, key: &str, value: String) -> Self {
+        self.properties.push((key.into(), value));
+        self
     }
 
     /// Runs a task that gives rows, and perhaps takes some.
@@ -59,7 +71,10 @@ impl Stage {
         // Connectors put it in file names, so no two tasks of a process may share one.
         static ATTEMPTS: AtomicU64 = AtomicU64::new(0);
         let (partition, attempt) = (task.partition(), ATTEMPTS.fetch_add(1, Ordering::Relaxed));
-        call.task = Some(Task { stage: self.id, partition, attempt, batch_id: self.batch_id });
+        let mut properties = self.properties.clone();
+        let mode = task.settings().get(OVERWRITE_MODE);
+        properties.extend(mode.map(|mode| (OVERWRITE_MODE.into(), mode.into())));
+        call.task = Some(Task { stage: self.id, partition, attempt, properties });
         Site::Task(Arc::clone(&self.name), partition)
     }
 }

@@ -111,7 +111,8 @@ impl Session {
     }
 
     /// Registers a client's connector.
-    pub(crate) fn add_provider(&self, provider: Arc<dyn Provider>) -> Result<()> {
+    #[doc(hidden)]
+    pub fn add_provider(&self, provider: Arc<dyn Provider>) -> Result<()> {
         if RESERVED_FORMATS.contains(&provider.name().to_lowercase().as_str()) {
             let message = format!(
                 "Data source '{}' already exists. Choose another name for the new one.",
@@ -124,7 +125,8 @@ impl Session {
     }
 
     /// The connector of a format, or of the default one, with these options.
-    pub(crate) fn connect(
+    #[doc(hidden)]
+    pub fn connect(
         &self,
         format: Option<&str>,
         options: Options,

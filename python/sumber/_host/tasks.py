@@ -7,15 +7,15 @@ from decimal import Decimal
 
 from pyspark.taskcontext import TaskContext
 
-# The stage, the partition, the attempt's id and the micro-batch.
-Task = tuple[int, int, int, int | None]
+# The stage, the partition, the attempt's id and the local properties.
+Task = tuple[int, int, int, list[tuple[str, str]]]
 Publish = Callable[[TaskContext | None], None]
 
 _local = threading.local()
 
 
 def context(task: Task) -> TaskContext:
-    stage, partition, attempt, batch_id = task
+    stage, partition, attempt, properties = task
     # The constructor gives the process's one instance, and inline tasks need one each.
     made = object.__new__(TaskContext)
     vars(made).update(
@@ -26,7 +26,7 @@ def context(task: Task) -> TaskContext:
         _cpus=1,
         _cpuAmount=Decimal(1),
         _resources={},
-        _localProperties={} if batch_id is None else {"streaming.sql.batchId": str(batch_id)},
+        _localProperties=dict(properties),
     )
     return made
 

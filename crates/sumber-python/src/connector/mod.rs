@@ -114,6 +114,6 @@ impl DynSource for Source {
         _: &Context,
     ) -> Result<Box<dyn DynStreamWriter>> {
         let overwrite = request.plain_overwrite(&self.connector.name)?;
-        Ok(Box::new(writer::StreamWriter::new(self, &request.schema, overwrite)))
+        Ok(Box::new(writer::StreamWriter::new(self, request, overwrite)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sumber::erased::{DynStreamWriter, DynWriter, Opaque};
+use sumber::erased::{DynStreamWriter, DynWriter, Opaque, StreamWriteRequest};
 use sumber::{Batches, Context, Result, Schema};
 
 use super::{Connector, Source};
@@ -81,12 +81,17 @@ pub(super) struct StreamWriter {
     connector: Connector,
     schema: Schema,
     destination: Datum,
+    query_id: String,
 }
 
 impl StreamWriter {
-    pub(super) fn new(source: &Source, schema: &Schema, overwrite: bool) -> Self {
-        let destination = source.destination(schema, overwrite);
-        Self { connector: source.connector.clone(), schema: schema.clone(), destination }
+    pub(super) fn new(source: &Source, request: &StreamWriteRequest, overwrite: bool) -> Self {
+        Self {
+            connector: source.connector.clone(),
+            schema: request.schema.clone(),
+            destination: source.destination(&request.schema, overwrite),
+            query_id: request.query_id.clone(),
+        }
     }
 }
 
@@ -96,7 +101,7 @@ impl DynStreamWriter for StreamWriter {
         Ok(Arc::new(Writer {
             writer: self.connector.ask("plan a write to", call, cx)?.blob()?,
             connector: self.connector.clone(),
-            stage: self.connector.stage().in_batch(batch_id),
+            stage: self.connector.stage().in_query(&self.query_id).in_batch(batch_id),
             schema: self.schema.clone(),
             batch: Some((batch_id, self.destination.clone())),
         }))

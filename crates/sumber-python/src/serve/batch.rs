@@ -16,7 +16,7 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    pub(super) fn new(batch: RecordBatch, input: Input) -> Self {
+    pub(crate) fn new(batch: RecordBatch, input: Input) -> Self {
         Self { batch, input }
     }
 

@@ -78,7 +78,7 @@ fn run(
     for argument in arguments {
         values.append(datum::to_python(py, &argument)?)?;
     }
-    let task = task.map(|task| (task.stage, task.partition, task.attempt, task.batch_id));
+    let task = task.map(|task| (task.stage, task.partition, task.attempt, task.properties));
     let entry = match target {
         Target::Function => intern!(py, "function"),
         Target::Keep => intern!(py, "keep"),

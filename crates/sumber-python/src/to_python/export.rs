@@ -12,7 +12,7 @@ use sumber::{DataType, Schema};
 
 /// The result of `__arrow_c_array__`. No value is touched: only the labels differ from Sumber's
 /// own form, in that they tell of nullability, the session's `zone` and the special structs.
-pub(crate) fn capsules<'py>(
+pub fn capsules<'py>(
     py: Python<'py>,
     batch: &RecordBatch,
     schema: &Schema,

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use sumber::{DataType, Value};
 
 use crate::classes::type_object;
-pub(crate) use export::capsules;
+pub use export::capsules;
 pub(crate) use nested::RowReader;
 
 /// Gives the value at a place of an array.

@@ -1,0 +1,117 @@
+//! A connector and its options, outside any client's session: `sumber.scan` and `sumber.write`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use pyo3_arrow::PyRecordBatchReader;
+use pyo3_arrow::ffi::to_schema_pycapsule;
+use sumber::erased::{SaveMode, WriteRequest};
+use sumber::foreign::{ForeignRuntime, Pickled};
+use sumber::{Cancel, Options, Result};
+use sumber_python::Runtime;
+use sumber_spark::{Frame, Session};
+
+use crate::errors::raise;
+use crate::query::Query;
+use crate::{c_stream, inflow, waiting};
+
+#[pyclass(frozen, module = "sumber._native")]
+#[derive(Clone)]
+pub(crate) struct Endpoint {
+    runtime: Arc<Runtime>,
+    /// The engine's state alone: there is no service, and nothing to stop.
+    session: Session,
+    format: String,
+    options: BTreeMap<String, String>,
+}
+
+#[pymethods]
+impl Endpoint {
+    /// Without a pickled `class`, the format is one that is built in or installed.
+    #[new]
+    fn new(
+        py: Python<'_>,
+        format: String,
+        class: Option<&[u8]>,
+        options: BTreeMap<String, String>,
+        settings: BTreeMap<String, String>,
+    ) -> PyResult<Self> {
+        let runtime = Runtime::start(py)?;
+        let session = Session::with_runtime(runtime.clone());
+        let prepare = || -> Result<()> {
+            settings.iter().try_for_each(|(key, value)| session.conf().set(key, value))?;
+            let Some(class) = class else { return Ok(()) };
+            let version = py.version_info();
+            session.add_provider(runtime.data_source(Pickled {
+                name: format.clone(),
+                command: class.to_vec(),
+                python_version: format!("{}.{}", version.major, version.minor),
+            })?)
+        };
+        prepare().map_err(|error| raise(py, &error))?;
+        Ok(Self { runtime, session, format, options })
+    }
+
+    /// Settles the schema, and checks the filters and the columns against it.
+    fn scan(
+        &self,
+        py: Python<'_>,
+        schema: Option<String>,
+        filters: Vec<Bound<'_, PyAny>>,
+        columns: Option<Vec<String>>,
+        limit: Option<i32>,
+    ) -> PyResult<Scan> {
+        let query = Query::read(&self.format, &self.options, schema);
+        let relation = query.filter(&filters)?.select(columns).limit(limit).into_relation();
+        let (session, cancel) = (self.session.clone(), Cancel::new());
+        let cx = session.context(cancel.clone());
+        self.runtime.refresh();
+        let frame = waiting::run(py, &cancel, move || session.resolve(&relation, &cx))?;
+        Ok(Scan { endpoint: self.clone(), frame })
+    }
+
+    fn write(&self, py: Python<'_>, data: PyRecordBatchReader, overwrite: bool) -> PyResult<()> {
+        let Self { runtime, session, format, options } = self.clone();
+        let (schema, mut batches) =
+            inflow::conform(data.into_reader()?).map_err(|error| raise(py, &error))?;
+        let mode = if overwrite { SaveMode::Overwrite } else { SaveMode::Append };
+        let cancel = Cancel::new();
+        let cx = session.context(cancel.clone());
+        let (answers, inflow) = inflow::channel();
+        runtime.refresh();
+        waiting::run_serving(
+            py,
+            &cancel,
+            move |bell| {
+                let connection =
+                    session.connect(Some(&format), Options::from_iter(options), &cx)?;
+                connection.save(&WriteRequest::new(schema, mode), || Ok(inflow.ringing(bell)), &cx)
+            },
+            // On the caller's thread, to which the data's cursor or connection may be bound.
+            move || {
+                answers.send(py.detach(|| batches.next())).ok();
+            },
+        )
+    }
+}
+
+/// A resolved query. Each stream plans it afresh.
+#[pyclass(frozen, module = "sumber._native")]
+pub(crate) struct Scan {
+    endpoint: Endpoint,
+    frame: Frame,
+}
+
+#[pymethods]
+impl Scan {
+    fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        Ok(to_schema_pycapsule(py, &*self.frame.schema().to_arrow())?)
+    }
+
+    fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        self.endpoint.runtime.refresh();
+        c_stream::export(py, self.frame.clone(), self.endpoint.session.context(Cancel::new()))
+    }
+}
