@@ -20,7 +20,10 @@ def create(pickled_class: bytes, options: Options) -> DataSource:
     cls = pickle.loads(pickled_class)
     if not (isinstance(cls, type) and issubclass(cls, DataSource)):
         raise wrong_type("a subclass of DataSource", cls)
-    return cls(options=CaseInsensitiveDict(options))
+    # `accelerate` does for Spark what the host does here anyway.
+    cls = vars(cls).get("_plain_class", cls)
+    source: DataSource = cls(options=CaseInsensitiveDict(options))
+    return source
 
 
 def load(pickled_class: bytes, options: Options, needs_schema: bool) -> tuple[bytes, str | None]:
@@ -38,6 +41,10 @@ def load(pickled_class: bytes, options: Options, needs_schema: bool) -> tuple[by
 
 def discover(name: str) -> bytes | None:
     """The `DefaultSource` with this format name, of an installed package named `pyspark_*`."""
+    if name.lower() == "delta":
+        from sumber.delta import DeltaDataSource
+
+        return dumps(DeltaDataSource)
     packages = [each.name for each in pkgutil.iter_modules() if each.name.startswith("pyspark_")]
     likely = f"pyspark_{name.lower()}"
     for package in sorted(packages, key=lambda package: package.lower() != likely):
