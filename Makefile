@@ -11,7 +11,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 export PYO3_ENVIRONMENT_SIGNATURE := $(shell $(PYTHON) -c \
 	'import sys; print("%s-%d.%d-64bit" % (sys.implementation.name, *sys.version_info[:2]))')
 
-.PHONY: build demo test lint test-spark bench
+.PHONY: build demo example test lint test-spark test-ray bench
 
 build: $(VENV)/installed
 	$(BIN)/maturin develop --locked
@@ -19,7 +19,17 @@ build: $(VENV)/installed
 demo: build
 	$(BIN)/python examples/orders_to_sqlite.py
 
-test: build
+# examples/rust-connector, for the tests. Built beside the extension, it shares its dependencies.
+example: build
+ifeq ($(shell uname),Linux)
+	cargo build --locked -p sumber-native -p sumber-segments
+	install "$(or $(CARGO_TARGET_DIR),target)/debug/libsegments.so" \
+		"$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/segments.so"
+else
+	cd examples/rust-connector && $(BIN)/maturin develop --locked
+endif
+
+test: example
 	cargo test --locked --workspace
 	$(BIN)/python -m pytest
 
@@ -31,8 +41,9 @@ lint: $(VENV)/installed
 	$(BIN)/mypy
 
 # The conformance cases on Spark itself, then the tests that need both engines. This needs Java.
-test-spark: build
+test-spark: example
 	$(BIN)/python -m pytest tests/conformance --engine spark
+	$(BIN)/python -m pytest tests/spark
 	$(if $(wildcard tests/with_spark),$(BIN)/python -m pytest tests/with_spark)
 
 # Each engine has an environment of its own, since Sail needs an older client. This needs Java.
@@ -53,6 +64,10 @@ $(BENCH)/%/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet psutil $(NEEDS.$*)
 	touch $@
+
+# Ray probes cloud metadata addresses as it starts, so it gets a network with nothing but loopback.
+test-ray: build
+	unshare --map-root-user --net sh -c 'ip link set lo up && "$(BIN)/python" -m pytest tests/ray'
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -1,0 +1,140 @@
+"""Connectors on a Ray cluster. Sumber and PySpark must be installed on its workers."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from sumber._extras import require
+from sumber._session import require_pyspark
+
+require("ray", "ray", "sumber.ray")
+require_pyspark()
+
+import pyarrow
+import ray.data
+from ray.data.block import BlockMetadata
+
+import ray
+from sumber import _arguments, _native
+from sumber._host import guest, reading, sources, writing
+
+if TYPE_CHECKING:
+    from pyspark.sql.datasource import DataSource
+    from pyspark.sql.types import StructType
+
+__all__ = ["read", "write"]
+
+# A thread of the driver waits for each task that is under way.
+_MOST_TASKS = 512
+
+
+def read(
+    source: type[DataSource],
+    /,
+    *,
+    options: Mapping[str, object] | None = None,
+    schema: StructType | str | None = None,
+) -> ray.data.Dataset:
+    """A dataset with a read task for each partition of a connector.
+
+    The partitions are planned now, in this process. Ray reads one again if it loses its rows, so a
+    partition must give the same rows each time.
+    """
+    name, cls = _arguments.pickle_connector(source)
+    with guest.hooks(name):
+        instance, own = sources.load(cls, _arguments.as_text(options).items(), schema is None)
+        columns = _native.schema_to_json(_arguments.schema_text(schema) or own or "")
+        reader, shared, partitions = reading.Planner(instance, columns, True).partitions()
+    tasks = [
+        functools.partial(_read_task, name, index, columns, reader, shared, partition)
+        for index, partition in enumerate(partitions)
+    ]
+    partitioned = _Partitions(name, guest.arrow_schema(columns), tasks)
+    dataset: ray.data.Dataset = ray.data.read_datasource(
+        partitioned, override_num_blocks=len(tasks)
+    )
+    return dataset
+
+
+class _Partitions(ray.data.Datasource):
+    def __init__(self, name: str, schema: pyarrow.Schema, tasks: list[Any]) -> None:
+        super().__init__()
+        self._name, self._schema, self._tasks = name, schema, tasks
+
+    def get_name(self) -> str:
+        return self._name
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(self, *_: object, **__: object) -> list[ray.data.ReadTask]:
+        # Ray applies a limit itself, wherever it has offered one here.
+        unknown = BlockMetadata(num_rows=None, size_bytes=None, exec_stats=None, input_files=None)
+        return [ray.data.ReadTask(task, unknown, schema=self._schema) for task in self._tasks]
+
+
+def _read_task(name: str, index: int, schema: str, *plan: bytes) -> Iterator[pyarrow.Table]:
+    for batch in guest.read(name, index, schema, *plan):
+        yield pyarrow.Table.from_batches([batch])
+
+
+def write(
+    dataset: ray.data.Dataset,
+    sink: type[DataSource],
+    /,
+    *,
+    options: Mapping[str, object] | None = None,
+    mode: str = "append",
+    schema: StructType | str | None = None,
+) -> None:
+    """Write a dataset to a connector, with a task for each block, and commit once or abort.
+
+    The dataset is computed first, so that the tasks that Ray tries again stage nothing. A write
+    task is never tried twice. `schema` gives the columns where the blocks do not.
+    """
+    overwrite, given = _arguments.overwrites(mode), _arguments.as_text(options)
+    name, cls = _arguments.pickle_connector(sink)
+    computed = dataset.materialize()
+    with guest.hooks(name):
+        text = _arguments.schema_text(schema)
+        columns = _native.schema_to_json(text) if text else _columns_of(computed, dataset)
+        writer = writing.plan((cls, given.items(), columns, overwrite))
+    blocks = computed.to_arrow_refs()
+    lanes = min(max(int(ray.cluster_resources().get("CPU", 1)), 1), _MOST_TASKS)
+    _native.write_remotely(_Job(name, columns, writer, blocks), len(blocks), lanes, given)
+
+
+def _columns_of(computed: ray.data.Dataset, planned: ray.data.Dataset) -> str:
+    # Blocks without rows have no columns either, but the plan of a read knows them.
+    schema = computed.schema() if computed.count() else planned.schema(fetch_if_missing=False)
+    if schema is None or not schema.names:
+        raise ValueError("The dataset has no rows to tell its columns by. Give a schema.")
+    for name, arrow_type in zip(schema.names, schema.types, strict=True):
+        if not isinstance(arrow_type, pyarrow.DataType):
+            raise TypeError(f"The column {name} holds Python objects. Give a schema.")
+    return _native.arrow_to_json(pyarrow.schema(zip(schema.names, schema.types, strict=True)))
+
+
+class _Job:
+    """What the commit protocol calls."""
+
+    def __init__(self, name: str, schema: str, writer: bytes, blocks: list[Any]) -> None:
+        self._name, self._schema, self._writer, self._blocks = name, schema, writer, blocks
+
+    def write(self, index: int) -> bytes:
+        block = self._blocks[index] if self._blocks else pyarrow.table({})
+        task = _write_task.remote(self._name, index, self._schema, self._writer, block)
+        message: bytes = ray.get(task)
+        return message
+
+    def conclude(self, hook: str, messages: list[bytes | None]) -> None:
+        writing.conclude(self._writer, hook, messages)
+
+
+# By default Ray repeats a task whose worker died, and the writer would stage its rows twice.
+@ray.remote(max_retries=0)
+def _write_task(name: str, index: int, schema: str, writer: bytes, block: Any) -> bytes:
+    table = ray.data.block.BlockAccessor.for_block(block).to_arrow()
+    return guest.write(name, index, schema, writer, table)
