@@ -155,7 +155,9 @@ def test_what_is_unsupported_is_refused_by_name(spark, table, tmp_path):
     enabled = {"delta.enableDeletionVectors": "true"}
     write_deltalake(vectors, pa.table({"id": [1]}), configuration=enabled)
     read = lambda path, **options: spark.read.format("delta").load(path, **options).collect()
+    follow = spark.readStream.format("delta").load(table).writeStream.format("noop")
     for call, message in [
+        (lambda: follow.start().awaitTermination(), "reading a table as a stream"),
         (lambda: read(vectors), "deletionVectors"),
         (lambda: read(table, readChangeFeed=True), "readchangefeed"),
         (lambda: read(table, schema="id STRING"), "no column id:string"),

@@ -1,5 +1,7 @@
 """The connector and its options."""
 
+from typing import NoReturn
+
 from pyspark.sql.datasource import DataSource
 from pyspark.sql.types import StructType
 
@@ -28,6 +30,9 @@ class DeltaDataSource(DataSource):
     def reader(self, schema: StructType) -> Reader:
         location = self._location(_READ_OPTIONS, "a read")
         return Reader(location, self._number("versionAsOf"), schema)
+
+    def streamReader(self, schema: StructType) -> NoReturn:
+        raise unsupported("reading a table as a stream")
 
     def writer(self, schema: StructType, overwrite: bool) -> BatchWriter:
         location = self._location((*_WRITE_OPTIONS, "txnAppId", "txnVersion"), "a write")
