@@ -31,9 +31,8 @@ pub(super) fn count(call: &mut Call) -> Result<Expr> {
         DataType::Boolean => call.cast(call.expr(0), &DataType::Integer),
         _ => integral(call)?,
     };
-    let unused = 64 - width(&operand);
-    Ok(call
-        .over_longs([operand], DataType::Integer, move |[n]| Ok((n << unused).count_ones().into())))
+    // Spark counts in 64 bits, so a negative number has the same count in every type.
+    Ok(call.over_longs([operand], DataType::Integer, |[n]| Ok(n.count_ones().into())))
 }
 
 pub(super) fn get(call: &mut Call) -> Result<Expr> {
