@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sumber::types::Metadata;
 use sumber::{DataType, Field, Value};
 use sumber_datafusion::expr::Expr;
-use sumber_text::Zone;
+use sumber_text::{Zone, decimal};
 
 /// An expression and its names.
 #[derive(Clone, Debug)]
@@ -58,6 +58,14 @@ fn literal_text(literal: &Expr, zone: &Zone) -> String {
         Some(Value::Binary(_)) => format!("X'{}'", shown().replace(['[', ']', ' '], "")),
         Some(Value::Date(_) | Value::Timestamp(_) | Value::TimestampNtz(_)) => {
             format!("{data_type} '{}'", shown())
+        }
+        // Java's `BigDecimal` turns to an exponent below a millionth.
+        Some(Value::Decimal { unscaled, scale, .. }) => {
+            let digits = unscaled.unsigned_abs().checked_ilog10().unwrap_or(0) as u8;
+            match scale.checked_sub(digits) {
+                Some(zeros @ 7..) => format!("{}E-{zeros}", decimal::to_text(unscaled, digits)),
+                _ => shown(),
+            }
         }
         Some(Value::Time(_)) => format!("TIME '{}'", shown()),
         _ if *data_type == DataType::CalendarInterval => format!("INTERVAL '{}'", shown()),

@@ -105,7 +105,11 @@ impl Expr {
 
     /// `CASE WHEN ... THEN ... ELSE otherwise END`, where every result has one type.
     pub fn case(branches: Vec<(Self, Self)>, otherwise: Self) -> Self {
-        let nullable = otherwise.nullable() || branches.iter().any(|(_, then)| then.nullable());
+        // Nothing after a branch that always holds can give a null.
+        let last = branches.iter().position(|(when, _)| when.as_value() == Some(true.into()));
+        let reached = &branches[..last.map_or(branches.len(), |last| last + 1)];
+        let nullable = (last.is_none() && otherwise.nullable())
+            || reached.iter().any(|(_, then)| then.nullable());
         let data_type = otherwise.data_type().clone();
         let args = branches.into_iter().flat_map(<[Self; 2]>::from).chain([otherwise]);
         Self::new(Op::Case, args.collect(), data_type, nullable)

@@ -6,11 +6,13 @@ use arrow::array::BooleanArray;
 use arrow::datatypes::Float64Type;
 use itertools::Itertools;
 use sumber::Comparison::{self, *};
-use sumber::{DataType, Result, TextMatch};
+use sumber::{DataType, Result, TextMatch, Value};
 use sumber_datafusion::expr::{Expr, Op};
+use sumber_text::decimal::power;
 
 use super::{Call, Family};
 use crate::coerce::{is_orderable, operand_digits, wider_type};
+use crate::term::Term;
 
 pub(super) const FUNCTIONS: Family = &[
     ("=", |call| comparison(call, EqualTo, "=")),
@@ -38,8 +40,28 @@ pub(super) const FUNCTIONS: Family = &[
 
 fn comparison(call: &mut Call, comparison: Comparison, symbol: &str) -> Result<Expr> {
     call.arity(2..=2)?;
+    round_bound(call, comparison);
     call.show_infix(symbol);
     compared(call, call.expr(0), comparison, call.expr(1))
+}
+
+/// Beside an integer, Spark rounds a decimal literal to one: `n > 2.5` becomes `n > 2`.
+fn round_bound(call: &mut Call, comparison: Comparison) {
+    let down_on_right = match comparison {
+        Comparison::GreaterThan | Comparison::LessThanOrEqual => true,
+        Comparison::LessThan | Comparison::GreaterThanOrEqual => false,
+        _ => return,
+    };
+    for at in [0, 1] {
+        let Some(Value::Decimal { unscaled, scale, .. }) = call.expr(at).as_value() else {
+            continue;
+        };
+        let sign = if down_on_right == (at == 1) { 1 } else { -1 };
+        let bound = (unscaled * sign).div_euclid(power(scale)) * sign;
+        if let (Ok(bound), true) = (i64::try_from(bound), call.data_type(1 - at).is_integral()) {
+            call.args[at] = Term::literal(Expr::value(bound), call.zone());
+        }
+    }
 }
 
 /// A comparison of two values, each cast to the type that Spark compares them in.

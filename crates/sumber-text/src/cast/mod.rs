@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, StringArray, new_null_array};
 use arrow::buffer::{Buffer, OffsetBuffer};
-pub use rules::{can_cast, can_store_assign, may_give_null};
+pub use rules::{can_cast, can_store_assign, can_up_cast, may_give_null};
 use sumber::{DataType, Error, Result};
 
 use crate::Zone;

@@ -45,6 +45,25 @@ pub fn can_store_assign(from: &DataType, to: &DataType) -> bool {
     }
 }
 
+/// Whether Spark counts a cast as one that cannot fail, so that `try_cast` adds no null.
+pub fn can_up_cast(from: &DataType, to: &DataType) -> bool {
+    let rank = |number: &DataType| {
+        [Byte, Short, Integer, Long, Float, Double].iter().position(|n| n == number)
+    };
+    match (stored(from), stored(to)) {
+        (from, to) if from == to => true,
+        (Timestamp, Long) | (Long, Timestamp) => true,
+        (Timestamp | TimestampNtz, Date) => false,
+        (Decimal(_, places), Decimal(_, scale)) => places <= scale && !may_give_null(from, to),
+        (whole, Decimal(..)) => whole.is_integral() && !may_give_null(from, to),
+        (from, to) if from.is_numeric() && to.is_numeric() => {
+            rank(from).is_some_and(|narrow| Some(narrow) < rank(to))
+        }
+        (from, to) if from.is_nested() => parts_pass(from, to, can_up_cast),
+        (from, to) => can_store_assign(from, to),
+    }
+}
+
 /// Whether two nested types have one shape, with parts that pass `test` and keep their nulls.
 fn parts_pass(from: &DataType, to: &DataType, test: fn(&DataType, &DataType) -> bool) -> bool {
     let keeps_nulls = match (from, to) {

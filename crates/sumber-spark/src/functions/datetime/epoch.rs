@@ -6,6 +6,7 @@ use sumber_datafusion::expr::Expr;
 use sumber_text::calendar::SECOND;
 use sumber_text::decimal::{power, rescale, to_text};
 
+use super::any_timestamp;
 use crate::functions::Call;
 use crate::functions::longs::{fit, narrow};
 
@@ -21,7 +22,9 @@ pub(super) fn from_date(call: &mut Call) -> Result<Expr> {
 
 pub(super) fn from_timestamp(call: &mut Call, unit: i64) -> Result<Expr> {
     let takes = |given: &DataType| matches!(given, DataType::Timestamp | DataType::TimestampNtz);
-    let timestamp = only(call, &DataType::Timestamp, takes)?;
+    only(call, &DataType::Timestamp, takes)?;
+    // A timestamp without a zone is counted as it is, as if in UTC.
+    let timestamp = any_timestamp(call, 0)?;
     Ok(call.over_longs([timestamp], DataType::Long, move |[micros]| Ok(micros.div_euclid(unit))))
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::IntervalMonthDayNanoArray;
 use arrow::datatypes::{Decimal128Type, IntervalMonthDayNano};
+use itertools::Itertools;
 use sumber::{DataType, Error, ErrorClass, Result, Value};
 use sumber_datafusion::expr::{Args, Expr};
 use sumber_text::Zone;
@@ -28,6 +29,10 @@ pub(super) fn timestamp(call: &mut Call) -> Result<Expr> {
     }
     let zoned = result == DataType::Timestamp;
     call.arity(6..=6 + usize::from(zoned))?;
+    if lenient {
+        let fields = call.args[..6].iter().map(|arg| &arg.text).join(", ");
+        call.show(format!("{}({fields})", call.name));
+    }
     let mut args = Vec::from(integers::<5>(call)?);
     args.push(call.arg(5, &DataType::Decimal(16, 6))?);
     args.push(match call.args.len() {

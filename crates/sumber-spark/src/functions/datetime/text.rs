@@ -104,7 +104,7 @@ fn read(call: &Call, source: Expr, result: DataType) -> Result<Expr> {
     let nullable = source.nullable() || pattern.nullable() || call.is_try();
     let (zone, lenient) = (call.zone().clone(), call.is_try());
     let expr = match source.data_type() {
-        DataType::Date => call.cast(source, &result),
+        DataType::Date => return read(call, call.cast(source, &DataType::Timestamp), result),
         // Spark takes the microseconds as they are, whichever kind of timestamp has them.
         DataType::Timestamp | DataType::TimestampNtz => {
             call.over_longs([source], result, |[micros]| Ok(micros))

@@ -23,7 +23,7 @@ use sumber_proto::Expression;
 use sumber_proto::expression::cast::{CastToType, EvalMode};
 use sumber_proto::expression::sort_order::{NullOrdering, SortDirection};
 use sumber_proto::expression::{Alias, Cast, ExprType, SortOrder};
-use sumber_text::cast::{CastMode, can_cast};
+use sumber_text::cast::{CastMode, can_cast, can_up_cast};
 
 #[cfg(test)]
 pub(crate) use calls::special_names;
@@ -176,12 +176,18 @@ impl<'r, 'a> Binder<'r, 'a> {
             return Err(Error::analysis("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", message));
         }
         let (zone, nullable) = (&self.resolver.environment.zone, input.expr.nullable());
+        let lossless = can_up_cast(input.data_type(), &target);
         let expr = match input.expr.cast(&target, mode, zone) {
             // To Spark it is no longer a literal, whose digits would narrow a decimal's type.
             same if same.as_literal().is_some() => same.coalesce([]),
             cast => cast,
         };
-        let nullable = nullable || expr.nullable() || mode == CastMode::Try;
+        let nullable = match mode {
+            CastMode::Try => nullable || !lossless,
+            CastMode::Ansi => nullable || expr.nullable(),
+        };
+        // SQL once could not spell nested types, so Spark leaves such a cast out of a name.
+        let text = if target.is_nested() { input.text } else { text };
         Ok(Term::new(expr.with_nullable(nullable), text))
     }
 

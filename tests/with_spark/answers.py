@@ -1,0 +1,65 @@
+"""What an engine answers to generated expressions. As a program, it asks real Spark."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+from expressions import table
+
+BATCH = 40
+
+
+def outcome(rows, expressions):
+    """The name, type, nullability and values of each expression. Values are compared as text,
+    which Python can hold for any year."""
+    frame = rows.selectExpr(*expressions)
+    names = [f"v{at}" for at in range(len(expressions))]
+    values = frame.toDF(*names).selectExpr(*(f"CAST({name} AS string)" for name in names)).collect()
+    return [
+        {
+            "name": field.name,
+            "type": field.dataType.simpleString(),
+            "nullable": field.nullable,
+            "values": [row[at] for row in values],
+        }
+        for at, field in enumerate(frame.schema)
+    ]
+
+
+def outcomes(rows, expressions):
+    """Runs many expressions in one query, and halves a query that fails."""
+    try:
+        return outcome(rows, expressions)
+    except Exception as error:  # noqa: BLE001
+        if len(expressions) == 1:
+            condition = re.search(r"\[([A-Z][A-Z0-9_]{4,})[A-Z0-9_.]*\]", str(error))
+            return [{"error": condition and condition[1], "message": str(error)[:200]}]
+    half = len(expressions) // 2
+    return outcomes(rows, expressions[:half]) + outcomes(rows, expressions[half:])
+
+
+def answers(spark, cases, alone=()):
+    """One answer for each case. Those at the positions `alone` are likely to fail."""
+    data, alone = spark.sql(table()), set(alone)
+    groups, found = {}, {}
+    for at, (zone, condition, _) in enumerate(cases):
+        groups.setdefault((zone, condition), []).append(at)
+    for (zone, condition), group in groups.items():
+        spark.conf.set("spark.sql.session.timeZone", zone)
+        rows = data.where(condition)
+        together = [at for at in group if at not in alone]
+        batches = [together[start : start + BATCH] for start in range(0, len(together), BATCH)]
+        for batch in batches + [[at] for at in group if at in alone]:
+            found.update(zip(batch, outcomes(rows, [cases[at][2] for at in batch]), strict=True))
+    return [found[at] for at in range(len(cases))]
+
+
+if __name__ == "__main__":
+    sys.path.append(str(Path(__file__).parents[1] / "conformance"))
+    import engines
+
+    question, answer = map(Path, sys.argv[1:])
+    session = engines.start("spark")
+    answer.write_text(json.dumps(answers(session, **json.loads(question.read_text()))))
+    session.stop()
