@@ -5,15 +5,16 @@ import sys
 
 import sumber
 from sumber import _session
-from sumber._cli import read, run, serve, tracebacks
+from sumber._cli import check, read, run, serve, tracebacks
 from sumber._cli.arguments import CommandError
 
-_COMMANDS = (run, read, serve)
+_COMMANDS = (run, read, check, serve)
 
 _EXAMPLES = """\
 examples:
   sumber run job.py --day 2026-01-31
   sumber read orders.py:Orders -o region=eu --limit 5
+  sumber check orders.py:Orders -o region=eu
   sumber serve --port 15002
 """
 

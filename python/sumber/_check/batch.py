@@ -1,0 +1,149 @@
+"""Checking a batch reader, and what it claims of filters, columns and limits."""
+
+from typing import Any
+
+from pyspark.sql.datasource import DataSourceReader
+from pyspark.sql.types import Row, StructType
+
+from sumber._check.findings import Breach, brief
+from sumber._check.reading import Scan, plan, unpruned
+from sumber._check.sampling import Sample, contrast, difference, spread
+from sumber._check.subject import Subject
+from sumber._check.task import describe, freeze
+
+# Each claimed filter costs a read, which a service may charge for.
+MOST_FILTERED_READS = 300
+
+
+def check_reader(subject: Subject) -> bool:
+    reader = subject.make("reader", DataSourceReader)
+    if reader is None:
+        return False
+    scan = plan(subject, reader)
+    baseline = _Baseline(scan, scan.checked_parts())
+    subject.rows = baseline.sample.rows
+    default = getattr(DataSourceReader, "pushFilters", None)
+    if default and type(reader).pushFilters is not default:
+        baseline.check_filters()
+    if hasattr(type(reader), "pruneColumns"):
+        baseline.check_pruning()
+    if hasattr(type(reader), "pushLimit"):
+        baseline.check_limit()
+    return True
+
+
+class _Baseline:
+    """The rows of a scan into which nothing was pushed."""
+
+    def __init__(self, scan: Scan, parts: list[Sample]) -> None:
+        self._subject, self._scan, self._parts = scan.subject, scan, parts
+        self.sample = scan.total(parts)
+        self._repeatable = not contrast(self.sample, scan.sample())
+
+    def _reader(self) -> Any:
+        return self._subject.make("reader", DataSourceReader)
+
+    def check_filters(self) -> None:
+        from sumber._check.filters import offers
+
+        faulty: set[str] = set()
+        reads = 0
+        for offer in offers(self._subject.schema, self.sample.rows):
+            # A fault is reported once, and then not offered beside other filters.
+            offer = [test for test in offer if _kind(test) not in faulty]
+            if not offer or reads == MOST_FILTERED_READS:
+                continue
+            claimed = offer
+            try:
+                reader = self._reader()
+                if not (claimed := _claims(reader, offer)):
+                    continue
+                reads += 1
+                fault = self._fault(plan(self._subject, reader), offer, claimed)
+            except Breach:
+                raise
+            except Exception as error:  # noqa: BLE001
+                fault = f"then it failed:\n{describe(error)}\n"
+            if fault:
+                blamed = [test for test in claimed if _kind(test) != "IsNotNull"] or claimed
+                faulty.update(map(_kind, blamed))
+                self._subject.error(
+                    "pushdown",
+                    f"The reader took over {' and '.join(map(brief, blamed))}, but {fault} Apply "
+                    "it as SQL does, where a comparison with null is neither true nor false, or "
+                    "return it from pushFilters().",
+                )
+
+    def _fault(self, scan: Scan, offer: list[Any], claimed: list[Any]) -> str | None:
+        from sumber._check.filters import holds
+
+        def passing(rows: list[Row], tests: list[Any]) -> list[Row]:
+            return [row for row in rows if all(holds(test, row) for test in tests)]
+
+        def frozen(partitions: list[object]) -> list[bytes]:
+            return [freeze(partition) for partition in spread(partitions)]
+
+        comparable = self._repeatable
+        if self.sample.complete or frozen(scan.partitions) != frozen(self._scan.partitions):
+            got = scan.total(list(scan.parts(None if self.sample.complete else 100)))
+            comparable &= got.complete
+        else:
+            # The source may be endless, so each partition is read no further than it was before.
+            got = Sample()
+            for partition, part in zip(spread(scan.partitions), self._parts, strict=True):
+                if wanted := len(passing(part.rows, claimed)):
+                    got += scan.on_copy("read", (partition,), wanted)
+        declined = [test for test in offer if all(test is not own for own in claimed)]
+        rows, expected = passing(got.rows, declined), passing(self.sample.rows, offer)
+        if wrong := difference(rows, passing(rows, claimed)):
+            return f"gave {brief(wrong[0])}, which does not pass."
+        if comparable and (lost := difference(expected, rows)):
+            return f"lost {len(lost)} of the sampled rows that pass, such as {brief(lost[0])}."
+        if comparable and self.sample.complete and (extra := difference(rows, expected)):
+            return f"gave {brief(extra[0])} more often than it does without filters."
+        return None
+
+    def check_pruning(self) -> None:
+        subject = self._subject
+        try:
+            unpruned(subject, self._reader()).sample()
+        except Exception as error:  # noqa: BLE001
+            message = "Spark never calls pruneColumns(). Read every column unless it is called."
+            subject.warn("portability", f"{message} Without the call: {describe(error)}")
+        for fields in (subject.schema.fields[-1:], []):
+            names = [field.name for field in fields]
+            wanted = Sample([Row(**{n: row[n] for n in names}) for row in self.sample.rows])
+            try:
+                got = plan(subject, self._reader(), StructType(fields)).sample()
+                fault = contrast(wanted, got) if self._repeatable else None
+            except Exception as error:  # noqa: BLE001
+                fault = error.args[-1] if isinstance(error, Breach) else describe(error)
+            if fault:
+                message = f"After pruneColumns({names}), read() must yield those columns alone"
+                subject.error("pushdown", f"{message}, of the same rows: {fault}")
+                return
+
+    def check_limit(self) -> None:
+        if wanted := min(3, len(self.sample.rows)):
+            reader = self._reader()
+            reader.pushLimit(wanted)
+            got = plan(self._subject, reader).sample()
+            if got.complete and len(got.rows) < wanted:
+                message = f"After pushLimit({wanted}), the reader gave {len(got.rows)} rows."
+                self._subject.error("pushdown", f"{message} Give at least as many as the limit.")
+
+
+def _kind(test: Any) -> str:
+    return f"Not({_kind(test.child)})" if hasattr(test, "child") else type(test).__name__
+
+
+def _claims(reader: Any, offer: list[Any]) -> list[Any]:
+    """The filters that the reader takes over."""
+    answer = reader.pushFilters(list(offer))
+    if answer is None:
+        raise Breach("pushdown", "pushFilters() gave None. Return the filters that it leaves.")
+    declined = list(answer)
+    if strange := [test for test in declined if all(test is not own for own in offer)]:
+        message = f"pushFilters() returned {brief(strange[0])}, which it was not given."
+        raise Breach("pushdown", f"{message} Return some of the very objects that it gets.")
+    return [test for test in offer if all(test is not other for other in declined)]

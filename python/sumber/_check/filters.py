@@ -1,0 +1,120 @@
+"""Filters made from sampled values, and what SQL says that they mean."""
+
+import datetime
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from pyspark.sql import datasource as api
+from pyspark.sql import types
+from pyspark.sql.types import Row, StructType
+
+_TESTS: dict[str, Callable[[Any, Any], bool]] = {
+    "EqualTo": operator.eq,
+    "GreaterThan": operator.gt,
+    "GreaterThanOrEqual": operator.ge,
+    "LessThan": operator.lt,
+    "LessThanOrEqual": operator.le,
+}
+_TEXT_TESTS: dict[str, Callable[[Any, Any], bool]] = {
+    "StringStartsWith": str.startswith,
+    "StringEndsWith": str.endswith,
+    "StringContains": operator.contains,
+}
+_COMPARABLE = (
+    types.NumericType,
+    types.StringType,
+    types.BooleanType,
+    types.BinaryType,
+    types.DateType,
+    types.TimestampType,
+    types.TimestampNTZType,
+)
+
+
+def holds(test: Any, row: Row) -> bool | None:
+    """True, false, or None for neither."""
+    kind = type(test).__name__
+    if kind == "Not":
+        inner = holds(test.child, row)
+        return None if inner is None else not inner
+    value = _at(row, test.attribute)
+    if kind in ("IsNull", "IsNotNull"):
+        return (value is None) == (kind == "IsNull")
+    if kind == "EqualNullSafe":
+        return value is not None and _ordered(value) == _ordered(test.value)
+    if value is None:
+        return None
+    if kind == "In":
+        found = any(item is not None and _ordered(item) == _ordered(value) for item in test.value)
+        return found or (None if None in test.value else False)
+    if kind in _TEXT_TESTS:
+        return _TEXT_TESTS[kind](value, test.value)
+    return _TESTS[kind](_ordered(value), _ordered(test.value))
+
+
+def _ordered(value: Any) -> tuple[bool, Any]:
+    """NaN equals itself, and is greater than any other number. A naive time is local."""
+    if isinstance(value, datetime.datetime) and value.tzinfo:
+        value = value.astimezone().replace(tzinfo=None)
+    return (True, 0) if value != value else (False, value)  # noqa: PLR0124
+
+
+def _at(row: Any, path: tuple[str, ...]) -> Any:
+    for name in path:
+        row = None if row is None else row[name]
+    return row
+
+
+def offers(schema: StructType, rows: list[Row]) -> Iterator[list[Any]]:
+    """Lists of filters to offer. Single filters come first, so that a fault is blamed on one."""
+    equalities = []
+    for path, data_type in _columns(schema, ()):
+        yield [api.IsNull(path)]
+        yield [api.IsNotNull(path)]
+        present = [value for row in rows if (value := _at(row, path)) is not None]
+        if not (present and isinstance(data_type, _COMPARABLE)):
+            continue
+        values = sorted({_ordered(value): value for value in present}.items())
+        least, middle, greatest = (values[at][1] for at in (0, len(values) // 2, -1))
+        if isinstance(data_type, types.TimestampType):
+            least, middle, greatest = (
+                t.astimezone(datetime.UTC) for t in (least, middle, greatest)
+            )
+        for test in _on_column(path, least, middle, greatest):
+            # Spark adds `IsNotNull` to a comparison, and a reader may count on that.
+            rejects_null = not isinstance(getattr(test, "child", test), (api.In, api.EqualNullSafe))
+            yield [api.IsNotNull(path), test] if rejects_null else [test]
+        present_too = api.IsNotNull(path)
+        for first, second in (api.GreaterThanOrEqual, api.LessThan), (api.GreaterThan,) * 2:
+            yield [
+                present_too,
+                first(path, middle),
+                second(path, least if first is second else greatest),
+            ]
+        yield [present_too, api.LessThan(path, middle), api.LessThan(path, greatest)]
+        yield [present_too, api.EqualTo(path, least), api.EqualTo(path, greatest)]
+        equalities.append([present_too, api.EqualTo(path, middle)])
+    for one, other in zip(equalities, equalities[1:], strict=False):
+        yield one + other
+
+
+def _on_column(path: tuple[str, ...], least: Any, middle: Any, greatest: Any) -> Iterator[Any]:
+    for value in dict.fromkeys([middle, least, greatest]):
+        yield from (getattr(api, kind)(path, value) for kind in _TESTS)
+    some = api.In(path, [least, greatest]), api.In(path, [middle, None])  # type: ignore[arg-type]
+    negatable: list[Any] = [*some, api.EqualNullSafe(path, middle)]
+    for text in dict.fromkeys([middle, greatest] if isinstance(middle, str) else []):
+        # The last two find a reader that ignores case, or takes the text for a pattern.
+        for part in dict.fromkeys([text[:2], text[-2:], text[1:2], text[:2].swapcase(), "_"]):
+            negatable += [getattr(api, kind)(path, part) for kind in _TEXT_TESTS if part]
+        yield api.EqualTo(path, text.swapcase())
+    yield from negatable
+    yield from map(api.Not, [api.EqualTo(path, middle), *negatable[:6]])
+
+
+def _columns(schema: StructType, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for field in schema:
+        yield (*path, field.name), field.dataType
+        if isinstance(field.dataType, StructType):
+            yield from _columns(field.dataType, (*path, field.name))

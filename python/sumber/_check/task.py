@@ -1,0 +1,105 @@
+"""The other process, and the calls that run in it."""
+
+import contextlib
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection, Pipe
+from typing import Any, TypeVar
+
+from sumber._check.findings import Breach, HookFailed
+from sumber._host import errors, tasks
+from sumber._host.pickling import dumps
+from sumber._native import Refusal
+
+T = TypeVar("T")
+
+PATIENCE_SECONDS = 120
+
+
+class TaskProcess:
+    """Runs functions of this package, one at a time."""
+
+    def __init__(self) -> None:
+        self._pipe, theirs = Pipe()
+        with theirs:
+            command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+            path = os.pathsep.join(map(os.path.abspath, sys.path))
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env={**os.environ, "PYTHONPATH": path},
+            )
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        try:
+            self._pipe.send((function, arguments))
+            if not self._pipe.poll(PATIENCE_SECONDS):
+                raise RuntimeError(f"A hook gave no answer in {PATIENCE_SECONDS} seconds.")
+            failure, result = self._pipe.recv()
+        except (EOFError, OSError):
+            raise RuntimeError("The process that ran a hook exited unexpectedly.") from None
+        if failure:
+            raise failure
+        return result  # type: ignore[no-any-return]
+
+    def close(self) -> None:
+        self._pipe.close()
+        self._process.kill()
+        self._process.wait()
+
+
+def freeze(value: object) -> bytes:
+    """The pickle of something that must travel."""
+    try:
+        return dumps(value)
+    except Refusal as refusal:
+        raise Breach("pickle", refusal.args[1]) from None
+
+
+def thaw(frozen: bytes) -> Any:
+    try:
+        return pickle.loads(frozen)
+    except Exception as error:
+        message = (
+            "An object that must travel can be pickled, but not unpickled again. Keep only plain "
+            f"settings on it, from modules that a new process can import.\n{describe(error)}"
+        )
+        raise Breach("pickle", message) from None
+
+
+@contextlib.contextmanager
+def enter_task() -> Iterator[None]:
+    """Inside it, `TaskContext.get()` gives what it does in a first task."""
+    tasks.in_process(tasks.context((0, 0, 0, [])))
+    try:
+        yield
+    finally:
+        tasks.in_process(None)
+
+
+def describe(error: BaseException) -> str:
+    return str(error) if isinstance(error, HookFailed) else errors.describe(error)[1]
+
+
+def _serve(pipe: Connection) -> None:
+    while True:
+        try:
+            function, arguments = pipe.recv()
+        except EOFError:
+            return
+        try:
+            answer = None, function(*arguments)
+        except Breach as breach:
+            answer = breach, None  # type: ignore[assignment]
+        except Exception as error:  # noqa: BLE001
+            answer = HookFailed(describe(error)), None  # type: ignore[assignment]
+        sys.stdout.flush()
+        pipe.send(answer)
+
+
+if __name__ == "__main__":
+    _serve(Connection(int(sys.argv[1])))
