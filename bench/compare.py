@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from report import draw_chart, rewrite_page
+from report import draw_chart, rewrite_pages
 
 HERE = Path(__file__).resolve().parent
 READS = ["tiny", "flat", "typed", "nested", "named", "pruned", "arrow", "many_parts"]
@@ -51,7 +51,7 @@ def main():
     if failed := [name for result in ours for name, timing in result.items() if timing is None]:
         sys.exit(f"Sumber failed: {', '.join(failed)}")
     docs = HERE.parent / "docs"
-    print(rewrite_page(docs / "performance.md", results, args.runs))
+    print(rewrite_pages([docs / "performance.md", HERE.parent / "README.md"], results, args.runs))
     draw_chart(docs / "performance.svg", results)
 
 

@@ -67,18 +67,29 @@ def acceleration(results):
     return table(header, [row(name) for name in results["accelerated"] if name != "cold"])
 
 
-def rewrite_page(path, results, runs):
-    """Replaces what stands between each marker of the page and its end, and returns those parts."""
+def headline(results):
+    flat, cold = ({e: cell(results, e, name) for e in ENGINES} for name in ("flat", "cold"))
+    return (
+        f"On {os.cpu_count()} cores, aggregating 4 million Python tuples takes {flat['sumber']} s, "
+        f"against {flat['spark']} s on Spark.\nA script has its first row after {cold['sumber']} s, "
+        f"against {cold['spark']} s. See [performance](docs/performance.md).\n"
+    )
+
+
+def rewrite_pages(paths, results, runs):
+    """Replaces what stands between each marker of a page and its end, and returns those parts."""
     machine = f"{os.cpu_count()} cores ({platform.machine()}, {platform.system()})"
     parts = {
         "machine": f"Measured on {machine} with Python {platform.python_version()}; "
         f"timed runs of each workload: {runs}.\n",
+        "headline": headline(results),
         "comparison": comparison(results),
         "growth": growth(results),
         "acceleration": acceleration(results),
     }
     marked = re.compile(r"(<!-- (\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    path.write_text(marked.sub(lambda found: found[1] + parts[found[2]], path.read_text()))
+    for path in paths:
+        path.write_text(marked.sub(lambda found: found[1] + parts[found[2]], path.read_text()))
     return "\n".join(parts.values())
 
 

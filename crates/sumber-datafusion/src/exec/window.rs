@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::compute::cast;
+use arrow::compute::{cast, partition};
 use arrow::datatypes::SchemaRef;
 use datafusion_common::ScalarValue;
 use datafusion_common::utils::memory::get_record_batch_memory_size;
@@ -12,10 +12,11 @@ use datafusion_expr::{WindowFrame, WindowFrameBound, WindowFrameUnits, WindowFun
 use datafusion_functions_window::{cume_dist, lead_lag, nth_value, ntile, rank, row_number};
 use datafusion_physical_expr::expressions::lit;
 use datafusion_physical_expr::{LexOrdering, PhysicalExpr};
+use datafusion_physical_plan::InputOrderMode;
 use datafusion_physical_plan::windows::WindowAggExec;
 use datafusion_physical_plan::windows::{BoundedWindowAggExec, create_window_expr};
-use datafusion_physical_plan::{InputOrderMode, WindowExpr};
 use itertools::Itertools;
+use parking_lot::Mutex;
 use sumber::types::record_batch;
 use sumber::{Batches, Context, Result};
 
@@ -25,7 +26,7 @@ use super::fold::function;
 use super::memory::task_context;
 use super::rowwise::with_columns;
 use super::sort::sort_by_columns;
-use super::stage::pulled;
+use super::stage::{deferred, pulled};
 use crate::expr::{Column, Expr};
 use crate::from_datafusion;
 use crate::plan::{Bound, Frame, SortKey, WindowFunction};
@@ -76,9 +77,10 @@ pub(crate) fn window(
         sorted.layout().iter().chain(calls.iter().map(|call| &call.0)).cloned().collect_vec();
     let output = Column::schema(&layout).to_arrow();
     let label = format!("Window [{}]", calls.iter().map(|call| &call.0).format(", "));
-    let operator = move |batches| -> Built<Physical> {
+    let streams = exprs.iter().all(|expr| expr.uses_bounded_memory());
+    let operator = Arc::new(move |batches| -> Built<Physical> {
         let rows = leaf(&schema, batches, LexOrdering::new(order.clone()))?;
-        Ok(if exprs.iter().all(|expr: &Arc<dyn WindowExpr>| expr.uses_bounded_memory()) {
+        Ok(if streams {
             Arc::new(BoundedWindowAggExec::try_new(
                 exprs.clone(),
                 rows,
@@ -88,12 +90,57 @@ pub(crate) fn window(
         } else {
             Arc::new(WindowAggExec::try_new(exprs.clone(), rows, false)?)
         })
-    };
+    });
     Ok(sorted.narrow(label, layout, move |batches, _, task| {
-        let output = Arc::clone(&output);
-        let results = charged(batches, |batches| run(operator(batches), task), task)?;
+        // The operator that does not stream holds all of its input, so it gets a few windows at a time.
+        let runs = whole_windows(batches, if streams { Vec::new() } else { windows.clone() });
+        let (operator, output, task) = (Arc::clone(&operator), Arc::clone(&output), task.clone());
+        let results = runs.flat_map(move |rows| {
+            let (operator, task) = (Arc::clone(&operator), task.clone());
+            deferred(move || charged(rows, |rows| run(operator(rows), &task), &task))
+        });
         Ok(Box::new(results.map(move |batch| with_types(&batch?, &output))))
     }))
+}
+
+/// Cuts sorted rows into runs that end where the keys change. Each must be read before the next.
+fn whole_windows(
+    input: Batches,
+    keys: Vec<Arc<dyn PhysicalExpr>>,
+) -> impl Iterator<Item = Batches> + Send {
+    struct Cutter {
+        input: Batches,
+        keys: Vec<Arc<dyn PhysicalExpr>>,
+        /// The rows after the latest cut, with which the next run starts.
+        rest: Option<RecordBatch>,
+    }
+    let cutter = Arc::new(Mutex::new(Cutter { input, keys, rest: None }));
+    let starts = Arc::clone(&cutter);
+    let later_starts = std::iter::from_fn(move || starts.lock().rest.take().map(Some));
+    std::iter::once(None).chain(later_starts).map(move |mut start| {
+        let cutter = Arc::clone(&cutter);
+        pulled(move || {
+            let mut cutter = cutter.lock();
+            if start.is_some() || cutter.rest.is_some() {
+                return Ok(start.take());
+            }
+            let Some(batch) = cutter.input.next().transpose()? else { return Ok(None) };
+            let cut = start_of_last_window(&batch, &cutter.keys).map_err(from_datafusion)?;
+            if cut == 0 {
+                return Ok(Some(batch));
+            }
+            cutter.rest = Some(batch.slice(cut, batch.num_rows() - cut));
+            Ok(Some(batch.slice(0, cut)))
+        })
+    })
+}
+
+fn start_of_last_window(batch: &RecordBatch, keys: &[Arc<dyn PhysicalExpr>]) -> Built<usize> {
+    if keys.is_empty() {
+        return Ok(0);
+    }
+    let keys = keys.iter().map(|key| key.evaluate(batch)?.into_array(batch.num_rows()));
+    Ok(partition(&keys.collect::<Built<Vec<_>>>()?)?.ranges().last().map_or(0, |last| last.start))
 }
 
 /// Counts against the memory limit the rows that an operator has taken in and not yet given out,

@@ -129,6 +129,9 @@ impl Planner {
                 Some(cell) => Ok(cell.stage(|| self.exactly(input, columns))?.renamed(output)),
                 None => self.union(inputs, std::slice::from_ref(columns), output, request),
             },
+            Operator::Limit { skip: 0, fetch: None } => {
+                Ok(self.lower(input, request.pass(|_| true).unlimited())?.gathered())
+            }
             Operator::Limit { skip, fetch } => {
                 let limit = fetch.map(|fetch| fetch.saturating_add(*skip));
                 let below = Request { limit, ..request.pass(|_| false) };

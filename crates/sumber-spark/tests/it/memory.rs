@@ -37,6 +37,14 @@ fn aggregates_spill() {
 }
 
 #[test]
+fn a_window_holds_only_its_own_rows() {
+    let counted =
+        format!("SELECT s, count(*) OVER (PARTITION BY k div 1000) n FROM {}", rows(200_000));
+    let query = format!("SELECT count(s), min(n), max(n) FROM ({counted})");
+    assert_eq!(answer("10m", &query).unwrap(), "|200000|1000|1000|");
+}
+
+#[test]
 fn what_cannot_spill_names_the_setting() {
     let join = format!("SELECT max(b.s) FROM range(3) a JOIN {} b ON a.id = b.k", rows(200_000));
     let window =
