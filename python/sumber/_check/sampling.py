@@ -107,10 +107,10 @@ def _loss(value: object, data_type: types.DataType) -> str | None:
 
 def difference(rows: Iterable[Row], others: Iterable[Row]) -> list[Row]:
     """The rows that the others lack, counting copies. By their text, NaN equals itself."""
-    available, lacking = Counter(map(repr, others)), []
+    available, lacking = Counter(repr(tuple(row)) for row in others), []
     for row in rows:
-        available[repr(row)] -= 1
-        if available[repr(row)] < 0:
+        available[text := repr(tuple(row))] -= 1
+        if available[text] < 0:
             lacking.append(row)
     return lacking
 
