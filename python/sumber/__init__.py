@@ -6,9 +6,10 @@ from typing import Any
 
 from sumber._accelerate import accelerate
 from sumber._arrow import Scan, scan, write
+from sumber._check import Finding, check
 from sumber._session import session
 
-__all__ = ["Scan", "accelerate", "scan", "session", "write"]
+__all__ = ["Finding", "Scan", "accelerate", "check", "scan", "session", "write"]
 
 __version__: str
 

@@ -6,6 +6,7 @@ mod endpoint;
 mod errors;
 mod inflow;
 mod query;
+mod redact;
 mod remote_write;
 mod server;
 mod waiting;
@@ -20,5 +21,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<endpoint::Endpoint>()?;
     module.add_class::<endpoint::Scan>()?;
     module.add_function(wrap_pyfunction!(remote_write::write_remotely, module)?)?;
+    module.add_function(wrap_pyfunction!(redact::redact, module)?)?;
     sumber_python::register(module)
 }
