@@ -40,11 +40,12 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-# The conformance cases on Spark itself, then the tests that need both engines. This needs Java.
+# The conformance cases and the adapters on Spark itself, then the comparisons of both engines.
+# This needs Java.
 test-spark: example
 	$(BIN)/python -m pytest tests/conformance --engine spark
 	$(BIN)/python -m pytest tests/spark
-	$(if $(wildcard tests/with_spark),$(BIN)/python -m pytest tests/with_spark)
+	$(BIN)/python -m pytest tests/with_spark
 
 # Each engine has an environment of its own, since Sail needs an older client. This needs Java.
 BENCH ?= .venv-bench

@@ -46,7 +46,9 @@ def use_cached(df):
         ),
         pytest.param(lambda df: df.show(), id="show"),
         pytest.param(lambda df: df.repartition(3).collect(), id="repartition"),
-        pytest.param(lambda df: df.select(F.rank().over(Window.orderBy("n"))).collect(), id="window"),
+        pytest.param(
+            lambda df: df.select(F.rank().over(Window.orderBy("n"))).collect(), id="window"
+        ),
         pytest.param(use_cached, id="cache"),
     ],
 )

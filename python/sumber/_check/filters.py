@@ -3,6 +3,7 @@
 import datetime
 import operator
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 from pyspark.sql import datasource as api
@@ -95,7 +96,7 @@ def offers(schema: StructType, rows: list[Row]) -> Iterator[list[Any]]:
         yield [present_too, api.LessThan(path, middle), api.LessThan(path, greatest)]
         yield [present_too, api.EqualTo(path, least), api.EqualTo(path, greatest)]
         equalities.append([present_too, api.EqualTo(path, middle)])
-    for one, other in zip(equalities, equalities[1:], strict=False):
+    for one, other in pairwise(equalities):
         yield one + other
 
 

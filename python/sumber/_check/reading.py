@@ -11,7 +11,7 @@ from sumber._check import state
 from sumber._check.findings import Breach, HookFailed, brief
 from sumber._check.sampling import Sample, contrast, read_copy, spread, take
 from sumber._check.subject import Subject
-from sumber._check.task import enter_task, describe, freeze
+from sumber._check.task import describe, enter_task, freeze
 from sumber._host.reading import list_partitions
 from sumber._native import Refusal
 

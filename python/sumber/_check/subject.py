@@ -85,5 +85,5 @@ def _parse(text: object) -> StructType:
         raise Breach("schema", f"schema() gave a {kind}. Return a StructType or a DDL string.")
     try:
         return load_schema(_native.schema_to_json(text))
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         raise Breach("schema", f"The schema is not valid: {error.args[-1]}") from None

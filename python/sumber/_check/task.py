@@ -63,7 +63,7 @@ def freeze(value: object) -> bytes:
 def thaw(frozen: bytes) -> Any:
     try:
         return pickle.loads(frozen)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         message = (
             "An object that must travel can be pickled, but not unpickled again. Keep only plain "
             f"settings on it, from modules that a new process can import.\n{describe(error)}"

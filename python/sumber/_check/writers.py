@@ -12,7 +12,7 @@ from sumber import _native
 from sumber._check import state
 from sumber._check.findings import Breach, HookFailed, brief
 from sumber._check.subject import Subject
-from sumber._check.task import enter_task, describe, freeze, thaw
+from sumber._check.task import describe, enter_task, freeze, thaw
 
 ROWS_WRITTEN = 10
 
