@@ -62,7 +62,8 @@ def read_copy(reader: bytes, hook: str, arguments: bytes, schema: str, most: int
 
 def take(answer: object, schema: StructType, most: int) -> Sample:
     """The first rows of what a hook gave. No further one is asked for: it might never come."""
-    items, count = [], 0
+    items: list[Any] = []
+    count = 0
     try:
         for item in check_rows(answer):
             is_batch = isinstance(item, pyarrow.RecordBatch)
@@ -84,7 +85,7 @@ def _changed_values(items: Iterable[Any], schema: StructType) -> Iterator[str]:
     for item in items:
         by_name = isinstance(item, Mapping) or hasattr(item, "__fields__")
         for position, column in enumerate(schema if isinstance(item, (tuple, list)) else ()):
-            value = item[column.name if by_name else position]  # type: ignore[index]
+            value = item[column.name if by_name else position]
             if loss := _loss(value, column.dataType):
                 yield (
                     f"The column {column.name} is {column.dataType.simpleString()}, and the value "
@@ -94,7 +95,7 @@ def _changed_values(items: Iterable[Any], schema: StructType) -> Iterator[str]:
 
 def _loss(value: object, data_type: types.DataType) -> str | None:
     match value, data_type:
-        case float() | decimal.Decimal(), types.IntegralType() if value != int(value):  # type: ignore[call-overload]
+        case float() | decimal.Decimal(), types.IntegralType() if value != int(value):
             return "loses its fraction"
         case decimal.Decimal() as number, types.DecimalType(scale=scale) if number.is_finite():
             return "is rounded" if -int(number.normalize().as_tuple().exponent) > scale else None

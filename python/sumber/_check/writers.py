@@ -45,7 +45,7 @@ class _Protocol:
         writer = subject.make(self._hook, self._base, False)
         if writer is None:
             return False
-        rows = subject.rows[:ROWS_WRITTEN] or [_stand_in(subject.schema)]
+        rows: list[Any] = subject.rows[:ROWS_WRITTEN] or [_stand_in(subject.schema)]
         frozen = freeze(writer)
         messages = [self._write(subject, frozen, part) for part in (rows, [])]
         self._conclude(subject, frozen, "commit", messages, 0)

@@ -59,7 +59,7 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps({"findings": [dataclasses.asdict(finding) for finding in findings]}))
     else:
-        print(*findings or ["No findings."], sep="\n\n")
+        print("\n\n".join(map(str, findings)) or "No findings.")
     return int(any(finding.severity == "error" for finding in findings))
 
 
@@ -79,7 +79,8 @@ def _load(name: str) -> type[DataSource]:
     except Exception as error:  # noqa: BLE001
         # Python's own exit code for an exception would say that a fault was found.
         raise CommandError(f"cannot load {name}:\n{describe(error)}") from None
-    if not (source := source or (found and pickle.loads(found))):
+    source = pickle.loads(found) if found else source
+    if source is None:
         raise CommandError(f"no installed package has a Python connector named {name!r}")
     return source
 
