@@ -26,7 +26,7 @@ from sumber.compat._listeners import until_closed
 _KEPT_BY_CALLER = b"sumber.KeptByCaller"
 _NEXT_BATCH = "sumber/NextBatch"
 
-_BatchFunction = Callable[[Any, int], object]
+_BatchFunction = Callable[[Any, int], Any]
 
 
 class _Batch(CachedRemoteRelation):

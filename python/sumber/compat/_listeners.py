@@ -66,4 +66,4 @@ def install() -> None:
     bus._query_event_handler = handle  # type: ignore[method-assign,assignment]
     DataStreamWriter._start_internal = start  # type: ignore[method-assign]
     bus.post_to_all = _post_to_all  # type: ignore[method-assign]
-    query.Thread = _EventThread  # type: ignore[attr-defined,misc]
+    query.Thread = _EventThread  # type: ignore[attr-defined, assignment]
