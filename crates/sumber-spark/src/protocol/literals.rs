@@ -55,8 +55,8 @@ pub(crate) fn literal(message: &Literal) -> Result<Expr> {
     })
 }
 
-/// The client says `DECIMAL(10,0)` of every value. As in Spark, the value's own digits count where
-/// they are more.
+/// The client says `DECIMAL(10,0)` of every value, and then the value's own digits count, as they do
+/// in classic PySpark.
 fn decimal_value(message: &message::Decimal) -> Result<Value> {
     let invalid =
         || Error::analysis("CONNECT_INVALID_PLAN", format!("{} is no decimal.", message.value));
@@ -64,7 +64,9 @@ fn decimal_value(message: &message::Decimal) -> Result<Value> {
     let own_scale = number.fractional_digit_count();
     let digits = (number.digits() as i64).saturating_sub(own_scale.min(0));
     let scale = own_scale.max(message.scale().into()).max(0);
-    let precision = digits.max(message.precision().into()).max(scale);
+    let declared =
+        if (message.precision(), message.scale()) == (10, 0) { 0 } else { message.precision() };
+    let precision = digits.max(declared.into()).max(scale);
     let DataType::Decimal(precision, scale) = DataType::decimal(precision, scale)? else {
         return Err(invalid());
     };
