@@ -60,7 +60,7 @@ def read(
 
 class _Partitions(ray.data.Datasource):
     def __init__(self, name: str, schema: pyarrow.Schema, tasks: list[Any]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._name, self._schema, self._tasks = name, schema, tasks
 
     def get_name(self) -> str:
