@@ -1,12 +1,14 @@
 """A checkpoint that cannot be used is named and left alone, and one in use does not grow."""
 
 import contextlib
+import json
 import resource
 import shutil
 
 import psutil
 import pytest
 from pyspark.errors import PySparkException, StreamingQueryException
+from pyspark.sql import functions as F
 
 import feed
 from feed import World, assert_each_row_once, drain
@@ -52,6 +54,31 @@ def test_a_bad_file_is_named_and_nothing_changes(spark, tmp_path, kind, name, da
     with pytest.raises(StreamingQueryException, match=f"{path}.*{reason}"):
         drain(feed.start(spark, world, kind))
     assert files(world) == before
+
+
+def test_the_stored_state_keeps_its_layout(spark, tmp_path):
+    """Checkpoints in use hold this layout, and a release that has another cannot resume them."""
+    world = World(tmp_path)
+    aggregates = ["count(*)", "sum(n)", "avg(n)", "min(n)", "max(n / 2)", "first(n)", "stddev(n)"]
+    aggregates += ["collect_list(n)", "collect_set(n)"]
+    totals = feed.numbers(spark, world).groupBy("n").agg(*map(F.expr, aggregates))
+    stream = totals.writeStream.format("noop").outputMode("complete")
+    drain(stream.start(checkpointLocation=str(world.checkpoint)))
+    version, _, layout, _ = (world.checkpoint / "sumber-state/0").read_bytes().split(b"\n", 3)
+    assert version == b"v1"
+    assert json.loads(layout).split(", ") == [
+        "key bigint",
+        "count bigint",
+        "sum bigint",
+        "sum double",
+        "count bigint",
+        "min bigint",
+        "max_by struct<key:double,value:double>",
+        "first struct<key:bigint,value:bigint>",
+        "moments struct<n:double,mean:double,m2:double>",
+        "concat array<bigint>",
+        "distinct array<bigint>",
+    ]
 
 
 def test_sparks_own_state_is_refused_and_left_untouched(spark, tmp_path):

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 
+import pytest
 from pyspark import cloudpickle
 
 import engines
@@ -15,19 +16,25 @@ import feed
 from feed import World
 from waiting import eventually
 
-KINDS = ("old", "limited", "simple")
+# A simple reader hangs outside any task, so it goes first and leaves two cores enough.
+KINDS = ("simple", "old", "limited")
 
 
 def take_turn(engine, root, finish):
     cloudpickle.register_pickle_by_value(feed)
     spark = engines.start(engine)
-    worlds = {kind: World(f"{root}/{kind}") for kind in KINDS}
-    queries = [feed.start(spark, world, kind) for kind, world in worlds.items()]
+    rate = spark.readStream.load(format="rate", rowsPerSecond=5).writeStream.trigger(once=True)
+    rate.start(f"{root}/rate", checkpointLocation=f"{root}/rate-checkpoint").awaitTermination()
+    for kind in KINDS:
+        world = World(f"{root}/{kind}")
+        query = feed.start(spark, world, kind)
+        if finish:
+            feed.drain(query)
+            feed.assert_each_row_once(spark, world, kind)
+        while not (finish or world.get("hanging")):
+            query.awaitTermination(1)
     if not finish:
-        spark.streams.awaitAnyTermination()
-    for query, (kind, world) in zip(queries, worlds.items(), strict=True):
-        feed.drain(query)
-        feed.assert_each_row_once(spark, world, kind)
+        signal.pause()
 
 
 def launch(engine, root, *finish):
@@ -48,8 +55,14 @@ def run_until_killed(engine, root, row):
     finally:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+    # As if this one had died between the sink's log entry and the checkpoint's.
+    simple = worlds[0]
+    newest = simple.logged("commits")[-1]
+    for name in (f"{newest}", f".{newest}.crc"):
+        (simple.checkpoint / "commits" / name).unlink(missing_ok=True)
 
 
+@pytest.mark.timeout(1800)
 def test_each_engine_resumes_the_other(spark, tmp_path):
     for kind in KINDS:
         World(tmp_path / kind).put("size", 68)
@@ -62,6 +75,8 @@ def test_each_engine_resumes_the_other(spark, tmp_path):
     assert launch("spark", tmp_path, "finish").wait() == 0
     for kind in KINDS:
         feed.assert_each_row_once(spark, World(tmp_path / kind), kind)
+    values = sorted(row.value for row in spark.read.parquet(str(tmp_path / "rate")).collect())
+    assert values and values == list(range(len(values)))
 
 
 if __name__ == "__main__":
