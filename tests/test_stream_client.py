@@ -106,7 +106,8 @@ def test_a_listener_outlives_an_interrupt_and_may_start_a_query_and_remove_itsel
     assert heard.get(timeout=60).awaitTermination(60)
 
 
-def test_a_program_exits_with_a_listener_in_place_and_a_query_running(python):
+@pytest.mark.parametrize("ending", ["", "spark.stop()"])
+def test_a_program_exits_with_a_listener_in_place_and_a_query_running(python, ending):
     program = """
 import sumber
 from pyspark.sql.streaming import StreamingQueryListener
@@ -119,4 +120,4 @@ spark.streams.addListener(Quiet())
 rate = spark.readStream.format("rate").load()
 rate.writeStream.foreachBatch(lambda batch, _: batch.count()).start().processAllAvailable()
 """
-    assert python("-c", program, timeout=120).stderr == ""
+    assert python("-c", program + ending, timeout=120).stderr == ""

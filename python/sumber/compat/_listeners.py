@@ -15,6 +15,9 @@ from pyspark.sql.connect.client import SparkConnectClient
 from pyspark.sql.connect.streaming import query
 from pyspark.sql.connect.streaming.readwriter import DataStreamWriter
 
+# The service has closed the session, the client is closing it, or the interpreter is exiting.
+_SIGNS_OF_THE_END = ("SESSION_CLOSED", "Channel closed", "closed channel", "schedule new futures")
+
 _starting = threading.RLock()
 
 
@@ -33,9 +36,7 @@ def until_closed(responses: Iterator[Any], client: SparkConnectClient) -> Iterat
     try:
         yield from responses
     except Exception as error:
-        # The client's thread pool refuses work once the interpreter has begun to exit.
-        exiting = isinstance(error, RuntimeError) and "shutdown" in str(error)
-        if not (exiting or client.is_closed or "SESSION_CLOSED" in str(error)):
+        if not (client.is_closed or any(sign in str(error) for sign in _SIGNS_OF_THE_END)):
             raise
 
 

@@ -93,8 +93,8 @@ impl Analysis {
             )),
             Operator::Window { .. } => Err(Error::analysis(
                 "NON_TIME_WINDOW_NOT_SUPPORTED_IN_STREAMING",
-                "Window functions are not supported on streaming DataFrames/Datasets. Use them \
-                 inside foreachBatch.",
+                "Window functions and DISTINCT aggregates are not supported on streaming \
+                 DataFrames/Datasets. Use them inside foreachBatch.",
             )),
             _ => Ok(whole),
         }
