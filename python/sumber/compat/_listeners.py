@@ -53,6 +53,7 @@ def _post_to_all(self: Any, event: Any) -> None:
 
 def install() -> None:
     bus = query.StreamingQueryListenerBus
+    stock_close = bus.close
     stock_start, stock_handle = DataStreamWriter._start_internal, bus._query_event_handler
 
     @functools.wraps(stock_start)
@@ -64,6 +65,12 @@ def install() -> None:
     def handle(self: Any, responses: Iterator[Any]) -> None:
         stock_handle(self, until_closed(responses, self._sqm._session.client))
 
+    def close(self: Any) -> None:
+        # A stopped session closes its bus when it is collected, and has no service left to tell.
+        if not self._sqm._session.client.is_closed:
+            stock_close(self)
+
+    bus.close = close  # type: ignore[method-assign]
     bus._query_event_handler = handle  # type: ignore[method-assign,assignment]
     DataStreamWriter._start_internal = start  # type: ignore[method-assign]
     bus.post_to_all = _post_to_all  # type: ignore[method-assign]
