@@ -73,7 +73,9 @@ impl CacheCell {
         let count = input.partition_count();
         Ok(Stage::new("InMemoryTableScan", &[&input], input.layout(), count, move |index, task| {
             let spool = content.partition(index, task);
-            content.failed.fetch_or(spool.is_err(), Ordering::Relaxed);
+            // A limit cancels the tasks that it does not need, which must not cost the others' rows.
+            let failed = spool.is_err() && !task.cancel().is_cancelled();
+            content.failed.fetch_or(failed, Ordering::Relaxed);
             Ok(spool?.read(0))
         }))
     }

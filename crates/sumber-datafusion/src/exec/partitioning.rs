@@ -79,7 +79,10 @@ pub(crate) fn repartition(input: Stage, count: usize, target: Option<Expr>) -> R
         count,
         move |index, task| {
             let deal = || deal(&rows, count, target.first().copied(), task).map(Arc::new);
-            let outcome = dealt.lock().get_or_insert_with(deal).clone();
+            let mut dealt = dealt.lock();
+            let outcome = dealt.get_or_insert_with(deal).clone();
+            // A cached frame keeps this stage, and its next query is not the one that was cancelled.
+            dealt.take_if(|kept| kept.is_err() && task.cancel().is_cancelled());
             Ok(outcome?.read(index))
         },
     ))

@@ -23,8 +23,7 @@ impl<T: ArrowPrimitiveType> Sums<T> {
 
 fn plus<N: ArrowNativeTypeOp>(sum: N, value: N) -> Result<N> {
     sum.add_checked(value).map_err(|_| {
-        let message =
-            "Overflow in a sum. Use try_sum to get NULL instead, or cast to a wider type.";
+        let message = "Overflow in a sum. Cast the values to a wider type.";
         Error::new(ErrorClass::Arithmetic, "ARITHMETIC_OVERFLOW", message)
     })
 }
