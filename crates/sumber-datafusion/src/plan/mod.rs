@@ -65,6 +65,8 @@ pub enum Operator {
     /// from each input's list of columns.
     Union { inputs: Vec<Vec<Column>>, output: Vec<Column> },
     /// Like a union of one input, but while the cell is enabled, each partition is computed once.
+    /// If `output` is `input`, it also provides the input's other columns. As in Spark, a query that
+    /// reads one of those passes the cell by.
     Cache { cell: Arc<CacheCell>, input: Vec<Column>, output: Vec<Column> },
     /// Drops the first `skip` rows, and keeps at most `fetch`.
     Limit { skip: usize, fetch: Option<usize> },
@@ -247,6 +249,11 @@ impl Operator {
         }
     }
 
+    /// The columns that it makes.
+    pub fn own_columns(&self) -> ColumnSet {
+        self.provides().0.iter().map(|column| column.id).collect()
+    }
+
     /// The columns that it makes, and how many of its inputs also pass theirs on.
     fn provides(&self) -> (Vec<&Column>, usize) {
         match self {
@@ -254,8 +261,9 @@ impl Operator {
             | Self::Stream { columns, .. }
             | Self::Local { columns, .. }
             | Self::Planned { columns, .. } => (columns.iter().collect(), 0),
-            Self::Map { output, .. } | Self::Union { output, .. } | Self::Cache { output, .. } => {
-                (output.iter().collect(), 0)
+            Self::Map { output, .. } | Self::Union { output, .. } => (output.iter().collect(), 0),
+            Self::Cache { input, output, .. } => {
+                (output.iter().collect(), usize::from(input == output))
             }
             Self::Range { column, .. } => (vec![column], 0),
             Self::Aggregate { keys, folds } => {

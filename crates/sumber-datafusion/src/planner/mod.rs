@@ -125,6 +125,9 @@ impl Planner {
             Operator::Union { inputs: columns, output } => {
                 self.union(inputs, columns, output, request)
             }
+            Operator::Cache { .. } if !request.needed().is_subset(&operator.own_columns()) => {
+                self.lower(input, request.pass(|_| true))
+            }
             Operator::Cache { cell, input: columns, output } => match self.active(cell) {
                 Some(cell) => Ok(cell.stage(|| self.exactly(input, columns))?.renamed(output)),
                 None => self.union(inputs, std::slice::from_ref(columns), output, request),
@@ -134,7 +137,8 @@ impl Planner {
             }
             Operator::Limit { skip, fetch } => {
                 let limit = fetch.map(|fetch| fetch.saturating_add(*skip));
-                let below = Request { limit, ..request.pass(|_| false) };
+                let keeps_all = *skip == 0 && fetch.is_none();
+                let below = Request { limit, ..request.pass(|_| keeps_all) };
                 Ok(exec::limit(self.lower(input, below)?, *skip, *fetch))
             }
             Operator::Sort { keys, global } => {

@@ -109,15 +109,14 @@ impl Resolved {
 
     /// A relation with other columns, computed from those of its input.
     pub(super) fn projecting(input: &Arc<Self>, plan: Plan, attributes: Vec<Attribute>) -> Self {
-        Self { transparent: true, ..Self::over(&[input], plan, attributes) }
+        let is_shown = |key: &&Attribute| attributes.iter().any(|own| own.column == key.column);
+        let hidden = input.hidden.iter().filter(|key| !is_shown(key)).cloned().collect();
+        Self { transparent: true, hidden, ..Self::over(&[input], plan, attributes) }
     }
 
     /// A relation with the columns of its input.
     pub(super) fn passing(input: &Arc<Self>, plan: Plan) -> Self {
-        Self {
-            hidden: input.hidden.clone(),
-            ..Self::projecting(input, plan, input.attributes.clone())
-        }
+        Self::projecting(input, plan, input.attributes.clone())
     }
 
     /// The same relation, whose columns are found as `qualifier.name`.
@@ -130,11 +129,12 @@ impl Resolved {
         self
     }
 
+    /// A view of the frame shares the cell, so both keep the same list of columns in it.
     pub(super) fn cached(self, cell: Arc<CacheCell>) -> Self {
-        let columns = self.distinct_columns();
+        let columns = self.columns();
         let plan =
             self.plan.then(Operator::Cache { cell, input: columns.clone(), output: columns });
-        Self { plan, hidden: Vec::new(), transparent: false, grouping: None, ..self }
+        Self { plan, ..self }
     }
 
     pub fn columns(&self) -> Vec<Column> {
@@ -156,8 +156,8 @@ impl Resolved {
 
     /// The attribute that a name starts with. A longer qualifier wins over a struct's name.
     pub(super) fn find(&self, name: &[String]) -> Result<Option<Found>> {
-        for attributes in [&self.attributes, &self.hidden] {
-            for parts in (1..=name.len()).rev() {
+        for (attributes, fewest_parts) in [(&self.attributes, 1), (&self.hidden, 2)] {
+            for parts in (fewest_parts..=name.len()).rev() {
                 let (qualifier, own) = (&name[..parts - 1], &name[parts - 1]);
                 let named =
                     |a: &&Attribute| same_name(a.name(), own) && a.is_qualified_by(qualifier);

@@ -8,7 +8,8 @@ use sumber_datafusion::plan::{Fold, Operator, Plan, WindowFunction};
 use sumber_proto::Expression;
 
 use super::calls::not_an_aggregate;
-use super::{Binder, Reach, Step};
+use super::steps::{Ordered, Step, stack};
+use super::{Binder, Reach};
 use crate::aggregates::{self, Folder, only_where};
 use crate::coerce::is_orderable;
 use crate::functions::Call;
@@ -87,6 +88,12 @@ impl Binder<'_, '_> {
         let rule = aggregates::rule(name).ok_or_else(|| not_an_aggregate(name, "FILTER"))?;
         let (args, filter, condition) = self.before_grouping(|binder| {
             let args = binder.aggregate_arguments(name, arguments, distinct)?;
+            if let Some(random) = args.iter().find(|arg| !arg.expr.is_deterministic()) {
+                let message =
+                    format!("Give \"{}\" a column before `{name}` aggregates it.", random.text);
+                let condition = "AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION";
+                return Err(Error::analysis(condition, message));
+            }
             let filter = filter.map(|filter| binder.term(filter)).transpose()?;
             let mut condition = filter.as_ref().map(|filter| binder.boolean(filter)).transpose()?;
             if distinct {
@@ -149,7 +156,7 @@ impl Binder<'_, '_> {
                 "INVALID_WHERE_CONDITION",
                 "An aggregate function cannot stand here. Aggregate first, or use HAVING.",
             )),
-            None => Ok(stack(self.input.plan.clone(), self.steps).then(last)),
+            None => Ok(Ordered::new(self.steps).on(self.input.plan.clone()).then(last)),
         }
     }
 
@@ -185,11 +192,12 @@ impl Binder<'_, '_> {
     }
 
     /// Stacks the steps on an aggregation, with each key's expression replaced by its column.
-    fn above_groups(mut self, plan: Plan, grouping: &Grouping, last: Operator) -> Result<Plan> {
+    fn above_groups(mut self, plan: Plan, grouping: &Grouping, mut last: Operator) -> Result<Plan> {
         let keys: ColumnSet = grouping.keys.iter().map(|(column, _)| column.id).collect();
         let ungrouped = &grouping.input.plan.columns() - &keys;
-        self.steps.push(Step(last, None));
-        for expr in self.steps.iter_mut().flat_map(|step| step.0.exprs_mut()) {
+        let mut steps = std::mem::take(&mut self.steps);
+        let operators = steps.iter_mut().map(|Step(operator, _)| operator).chain([&mut last]);
+        for expr in operators.flat_map(Operator::exprs_mut) {
             let mut stray = None;
             *expr = expr.replace(&mut |node| {
                 let key = grouping.keys.iter().find(|(_, key)| key == node);
@@ -204,7 +212,7 @@ impl Binder<'_, '_> {
                 return Err(self.not_grouped(&name, grouping));
             }
         }
-        Ok(stack(plan, self.steps))
+        Ok(Ordered::new(steps).on(plan).then(last))
     }
 
     fn not_grouped(&self, name: &str, grouping: &Grouping) -> Error {
@@ -220,10 +228,4 @@ impl Binder<'_, '_> {
             _ => self.input.unresolved(&[name.to_owned()]),
         }
     }
-}
-
-fn stack(plan: Plan, steps: Vec<Step>) -> Plan {
-    steps.into_iter().fold(plan, |plan, Step(operator, second)| {
-        Plan::new(operator, [plan].into_iter().chain(second).collect())
-    })
 }

@@ -49,13 +49,6 @@ impl Binder<'_, '_> {
                 let name = call.function_name.to_lowercase();
                 self.aggregate(&name, &call.arguments, call.is_distinct, Some(condition))
             }
-            (
-                "not",
-                [Expression { expr_type: Some(ExprType::SubqueryExpression(subquery)), .. }],
-            ) => {
-                let inner = self.subquery(subquery, true)?;
-                self.call("not", vec![inner])
-            }
             ("$literal", [value]) => self.typed_literal(value),
             ("window", _) => self.time_window(arguments),
             (name, _) if is_generator(name) => Err(Error::analysis(
@@ -116,7 +109,11 @@ impl Binder<'_, '_> {
 
     fn scalar(&mut self, name: &str, arguments: &[Expression]) -> Result<Term> {
         let rule = functions::rule(name).ok_or_else(|| unknown_function(name))?;
-        let args = self.arguments(arguments)?;
+        let mut args = self.arguments(arguments)?;
+        // These use an argument twice.
+        if matches!(name, "between" | "nanvl" | "nullif") {
+            args = args.into_iter().map(|arg| self.drawn_once(arg)).collect::<Result<_>>()?;
+        }
         let environment = self.resolver.environment.clone();
         let mut unresolved = arguments.iter().filter_map(as_lambda).count();
         let mut resolve = |position: usize, parameters: &[(DataType, bool)]| {

@@ -61,6 +61,7 @@ impl Binder<'_, '_> {
     /// `withField` and `dropFields`.
     pub(super) fn update_fields(&mut self, update: &UpdateFields) -> Result<Term> {
         let outer = self.child(&update.struct_expression)?;
+        let outer = self.drawn_once(outer)?;
         let value = update.value_expression.as_deref().map(|value| self.term(value)).transpose()?;
         let change = value
             .as_ref()

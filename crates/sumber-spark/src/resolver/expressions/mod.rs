@@ -9,6 +9,7 @@ mod calls;
 mod fields;
 mod generators;
 mod names;
+mod steps;
 mod subqueries;
 mod time_windows;
 mod udfs;
@@ -29,15 +30,24 @@ use sumber_text::cast::{CastMode, can_cast, can_up_cast};
 pub(crate) use calls::special_names;
 pub(super) use generators::is_generator;
 
+use self::steps::Step;
 use super::{Resolved, Resolver, check_depth};
 use crate::coerce::is_orderable;
 use crate::functions::{self, Call};
 use crate::protocol::{literal, parse_metadata, required, type_from_proto, variant_name};
 use crate::term::Term;
 
-/// An operator to put on the plan, with its second input if it is a join.
-#[derive(Clone)]
-struct Step(Operator, Option<Plan>);
+/// How many operations one value may take. An alias or an argument counts each time that it is used,
+/// so a short expression can double at every step.
+const MAX_EXPRESSION_SIZE: usize = 2_000_000;
+
+/// What a step computed from some arguments.
+struct Computed {
+    what: Vec<u8>,
+    args: Vec<Expr>,
+    result: Expr,
+    before_grouping: bool,
+}
 
 /// Which columns a name can find.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,7 +77,9 @@ pub(super) struct Binder<'r, 'a> {
     /// The earlier items of a select list that have an alias.
     pub aliases: Vec<Term>,
     /// What steps have computed, so that a key and its repetition in the select list are one.
-    computed: Vec<(Vec<u8>, Vec<Expr>, Expr)>,
+    computed: Vec<Computed>,
+    /// Whether the current expression stands under an odd number of `NOT`s.
+    negated: bool,
     depth: usize,
 }
 
@@ -86,16 +98,26 @@ impl<'r, 'a> Binder<'r, 'a> {
             parameters: Vec::new(),
             aliases: Vec::new(),
             computed: Vec::new(),
+            negated: false,
             depth: 0,
         }
     }
 
     pub fn term(&mut self, expression: &Expression) -> Result<Term> {
+        let around = self.negated;
+        self.negated = subqueries::is_negated_inside(expression, around);
         self.depth += 1;
         let term = check_depth(self.depth, "The nesting of an expression")
             .and_then(|()| self.dispatch(expression));
         self.depth -= 1;
+        self.negated = around;
         let term = term?;
+        if term.expr.size() > MAX_EXPRESSION_SIZE {
+            return Err(Error::past_limit(
+                "The number of operations in an expression",
+                MAX_EXPRESSION_SIZE,
+            ));
+        }
         term.data_type().check_depth()?;
         Ok(term)
     }
@@ -133,7 +155,7 @@ impl<'r, 'a> Binder<'r, 'a> {
             ExprType::UpdateFields(update) => self.update_fields(update),
             ExprType::Window(window) => self.window(window),
             ExprType::CommonInlineUserDefinedFunction(udf) => self.udf(udf, &udf.arguments),
-            ExprType::SubqueryExpression(subquery) => self.subquery(subquery, false),
+            ExprType::SubqueryExpression(subquery) => self.subquery(subquery),
             ExprType::UnresolvedStar(_) => Err(Error::analysis(
                 "INVALID_USAGE_OF_STAR_OR_REGEX",
                 "A * cannot stand in this place.",
@@ -206,7 +228,7 @@ impl<'r, 'a> Binder<'r, 'a> {
         subcondition: &'static str,
     ) -> Result<Expr> {
         let term = self.term(expression)?;
-        if self.steps.iter().any(|step| matches!(step.0, Operator::Window { .. })) {
+        if self.steps.iter().any(Step::is_window) {
             let message = format!(
                 "The condition \"{}\" holds a window function. Give that a column first.",
                 term.text
@@ -257,6 +279,16 @@ impl<'r, 'a> Binder<'r, 'a> {
         Ok(())
     }
 
+    /// A term that can be used twice. A random one gets a column, or each use would draw anew.
+    fn drawn_once(&mut self, term: Term) -> Result<Term> {
+        if term.expr.is_deterministic() || !self.parameters.is_empty() {
+            return Ok(term);
+        }
+        let column = Column::of(&term.text, &term.expr);
+        self.push(Operator::Extend(vec![(column.clone(), term.expr)]), None)?;
+        Ok(Term { expr: column.expr(), ..term })
+    }
+
     /// What `compute` gave when it was last asked for the same thing.
     fn once(
         &mut self,
@@ -264,13 +296,27 @@ impl<'r, 'a> Binder<'r, 'a> {
         args: Vec<Expr>,
         compute: impl FnOnce(&mut Self, Vec<Expr>) -> Result<Expr>,
     ) -> Result<Expr> {
-        if let Some((.., result)) =
-            self.computed.iter().find(|known| known.0 == what && known.1 == args)
-        {
-            return Ok(result.clone());
+        // Only the keys pass through an aggregation.
+        let in_reach = |known: &&Computed| {
+            let in_key = |(_, key): &(Column, Expr)| key.any(&|node| *node == known.result);
+            known.before_grouping == self.in_aggregate
+                || (known.before_grouping && self.keys.iter().any(in_key))
+        };
+        let same = self
+            .computed
+            .iter()
+            .filter(|known| known.what == what && known.args == args)
+            .find(in_reach);
+        if let Some(known) = same {
+            return Ok(known.result.clone());
         }
         let result = compute(self, args.clone())?;
-        self.computed.push((what.to_vec(), args, result.clone()));
+        self.computed.push(Computed {
+            what: what.to_vec(),
+            args,
+            result: result.clone(),
+            before_grouping: self.in_aggregate,
+        });
         Ok(result)
     }
 }

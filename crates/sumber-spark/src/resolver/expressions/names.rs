@@ -18,17 +18,16 @@ impl Binder<'_, '_> {
     pub(super) fn attribute(&mut self, attribute: &UnresolvedAttribute) -> Result<Term> {
         let name = split_name(&attribute.unparsed_identifier)?;
         let Some(id) = attribute.plan_id else { return self.name(&name) };
-        match self.find_in_frame(id, &name)? {
-            Some(found) => self.follow(found.attribute.term(), &name, found.parts),
-            None if self.input.frame(id).is_some() => self.name(&name),
-            None => Err(Error::analysis(
-                "CANNOT_RESOLVE_DATAFRAME_COLUMN",
-                format!(
-                    "The column {} belongs to a DataFrame that is no part of this one.",
-                    quote_name(&name)
-                ),
-            )),
+        if let Some(found) = self.find_in_frame(id, &name)? {
+            return self.as_written(&found, &name);
         }
+        let reason = match self.input.frame(id) {
+            Some(frame) if frame.find(&name)?.is_none() => return Err(frame.unresolved(&name)),
+            Some(_) => "was dropped or replaced. For the column that has its name now, use col()",
+            None => "belongs to a DataFrame that is no part of this one",
+        };
+        let message = format!("The column {} {reason}.", quote_name(&name));
+        Err(Error::analysis("CANNOT_RESOLVE_DATAFRAME_COLUMN", message))
     }
 
     /// Finds `df[name]` among the columns in reach.
@@ -61,12 +60,7 @@ impl Binder<'_, '_> {
             );
         }
         if let Some(found) = self.find(name)? {
-            let term = found.attribute.term();
-            return self.follow(
-                Term { text: name[found.parts - 1].clone(), ..term },
-                name,
-                found.parts,
-            );
+            return self.as_written(&found, name);
         }
         let named =
             |term: &&Term| term.name.as_deref().is_some_and(|alias| same_name(alias, first));
@@ -115,6 +109,12 @@ impl Binder<'_, '_> {
             }
             below => above?.map_or(below, |found| Ok(Some(found)))?,
         })
+    }
+
+    /// What a name found, in the name's own spelling.
+    fn as_written(&self, found: &Found, name: &[String]) -> Result<Term> {
+        let term = Term { text: name[found.parts - 1].clone(), ..found.attribute.term() };
+        self.follow(term, name, found.parts)
     }
 
     /// Follows the parts of a name that come after the `used` ones into a struct or a map.

@@ -8,8 +8,10 @@ use sumber::{Comparison, DataType, Error, ErrorClass, Field, Result};
 use sumber_datafusion::CacheCell;
 use sumber_datafusion::expr::{Column, ColumnSet, Expr, Function, Op};
 use sumber_datafusion::plan::{Fold, JoinKind, Operator, Plan};
-use sumber_proto::SubqueryExpression;
+use sumber_proto::expression::ExprType;
+use sumber_proto::expression::literal::LiteralType;
 use sumber_proto::subquery_expression::SubqueryType;
+use sumber_proto::{Expression, SubqueryExpression};
 
 use super::Binder;
 use super::aggregation::fold_column;
@@ -24,12 +26,7 @@ struct Detached {
 }
 
 impl Binder<'_, '_> {
-    /// `negated` says that a `NOT` stands directly before it.
-    pub(super) fn subquery(
-        &mut self,
-        subquery: &SubqueryExpression,
-        negated: bool,
-    ) -> Result<Term> {
+    pub(super) fn subquery(&mut self, subquery: &SubqueryExpression) -> Result<Term> {
         let relation =
             Arc::clone(required(self.resolver.subqueries.get(&subquery.plan_id), "subquery")?);
         let values = self.arguments(&subquery.in_subquery_values)?;
@@ -42,20 +39,24 @@ impl Binder<'_, '_> {
             return Err(unsupported());
         }
         let inner = inner?.query();
+        let used = self.input.attributes.iter().filter(|own| outer.contains(&own.column.id));
+        let used = used.map(|own| own.name()).join(", ");
         match (subquery.subquery_type(), inner.columns.as_slice()) {
             (SubqueryType::Exists, _) => {
-                Ok(Term::new(self.exists(detach(&inner.plan, &outer)?)?, "exists()"))
+                Ok(Term::new(self.exists(detach(&inner.plan, &outer)?)?, format!("exists({used})")))
             }
             (SubqueryType::Scalar, [column]) => Ok(Term::new(
                 self.scalar_subquery(&inner.plan, column, &outer)?,
-                "scalarsubquery()",
+                format!("scalarsubquery({used})"),
             )),
             (SubqueryType::Scalar, _) => Err(Error::analysis(
                 "INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN",
                 "A scalar subquery must return only one column.",
             )),
             (SubqueryType::In, columns) => {
-                self.membership(values, columns, detach(&inner.plan, &outer)?, negated)
+                let shown = values.iter().map(|value| &value.text).join(", ");
+                let text = format!("({shown} IN (listquery({used})))");
+                self.membership(text, values, columns, detach(&inner.plan, &outer)?)
             }
             (other, _) => Err(Error::unsupported(format_args!("a subquery of the kind {other:?}"))),
         }
@@ -77,13 +78,11 @@ impl Binder<'_, '_> {
     /// answer in a filter. In a select list Spark gives it too, and so never the null of SQL.
     fn membership(
         &mut self,
+        text: String,
         mut values: Vec<Term>,
         columns: &[Column],
         inner: Detached,
-        negated: bool,
     ) -> Result<Term> {
-        let text =
-            format!("({} IN (listquery()))", values.iter().map(|value| &value.text).format(", "));
         if let ([row], [_, _, ..]) = (values.as_slice(), columns) {
             values = (0..)
                 .map_while(|position| Some(Term::new(row.expr.field(position)?, &row.text)))
@@ -102,7 +101,7 @@ impl Binder<'_, '_> {
         let equalities: Vec<Expr> = values.iter().zip(columns).map(equal).collect::<Result<_>>()?;
 
         let nullable = equalities.iter().any(Expr::nullable);
-        if !negated || !nullable {
+        if !self.negated || !nullable {
             let conditions = [inner.conditions, equalities].concat();
             let found = self.exists(Detached { plan: inner.plan, conditions })?;
             return Ok(Term::new(found.with_nullable(nullable), text));
@@ -212,6 +211,31 @@ impl Binder<'_, '_> {
         }
         self.join(JoinKind::Left, plan.then(Operator::Aggregate { keys, folds }), on)?;
         self.push(Operator::Extend(zeroes), None)
+    }
+}
+
+/// Whether a `NOT` reaches the parts of an expression once Spark has moved every `NOT` inward.
+pub(super) fn is_negated_inside(expression: &Expression, around: bool) -> bool {
+    let truth = |argument: &Expression| match &argument.expr_type {
+        Some(ExprType::Literal(literal)) => match literal.literal_type {
+            Some(LiteralType::Boolean(truth)) => Some(truth),
+            _ => None,
+        },
+        _ => None,
+    };
+    match &expression.expr_type {
+        Some(ExprType::UnresolvedFunction(call)) => {
+            let compared_with = || call.arguments.iter().find_map(truth);
+            match call.function_name.as_str() {
+                "not" | "!" => !around,
+                "and" | "or" => around,
+                "=" | "==" => compared_with().is_some_and(|truth| truth == around),
+                "!=" => compared_with().is_some_and(|truth| truth != around),
+                _ => false,
+            }
+        }
+        Some(ExprType::SubqueryExpression(_) | ExprType::ExpressionString(_)) => around,
+        _ => false,
     }
 }
 

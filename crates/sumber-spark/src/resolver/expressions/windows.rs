@@ -104,6 +104,7 @@ impl Binder<'_, '_> {
         let (frame, mut frame_text) = self.frame(frame_spec.as_deref(), &mut order_by)?;
 
         let args = self.aggregate_arguments(&name, &function.arguments, false)?;
+        let args = args.into_iter().map(|arg| self.drawn_once(arg)).try_collect()?;
         let mut call = Call::new(&name, args, &self.resolver.environment);
         let mut over = Over { frame, calls: Vec::new() };
         let expr = match aggregates::rule(&name) {

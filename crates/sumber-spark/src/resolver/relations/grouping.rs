@@ -107,9 +107,13 @@ impl Resolver<'_> {
             *all_columns_as_keys == Some(true)
                 || column_names.iter().any(|name| same_name(name, &column.field.name))
         };
-        let (keys, others): (Vec<Column>, Vec<Column>) = all.into_iter().partition(is_key);
+        let (keys, mut others): (Vec<Column>, Vec<Column>) = all.into_iter().partition(is_key);
+        others.extend(
+            input.hidden.iter().map(|key| key.column.clone()).unique_by(|column| column.id),
+        );
         let plan = first_of_each(input.plan.clone(), &keys, &others)?;
-        Ok(Resolved::over(&[&input], plan, input.attributes.clone()))
+        let hidden = input.hidden.clone();
+        Ok(Resolved { hidden, ..Resolved::over(&[&input], plan, input.attributes.clone()) })
     }
 }
 

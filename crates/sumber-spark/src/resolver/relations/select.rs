@@ -131,11 +131,20 @@ impl Resolver<'_> {
             message.as_ref().and_then(|m| m.rel_type.as_ref()),
             Some(RelType::Aggregate(_))
         );
-        let reach = if over_aggregate && id.is_none() { Reach::Having } else { Reach::Below };
-        let mut binder = Binder::new(self, &input, reach);
         let condition = required(condition.as_ref(), "condition")?;
+        let is_qualify = matches!(
+            &condition.expr_type,
+            Some(ExprType::UnresolvedAttribute(column))
+                if column.unparsed_identifier.contains("$qualifies")
+        );
+        let is_having = over_aggregate && id.is_none() && !is_qualify;
+        let reach = if is_having { Reach::Having } else { Reach::Below };
+        let mut binder = Binder::new(self, &input, reach);
         let condition = binder.condition(condition, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN")?;
-        let plan = binder.finish(Operator::Filter(condition))?;
+        let plan = match reach {
+            Reach::Having => binder.finish_having(condition)?,
+            _ => binder.finish(Operator::Filter(condition))?,
+        };
         Ok(Resolved { grouping: input.grouping.clone(), ..Resolved::passing(&input, plan) })
     }
 
