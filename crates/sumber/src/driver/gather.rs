@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::array::RecordBatch;
 use parking_lot::{Condvar, Mutex};
@@ -247,41 +246,4 @@ fn batch_bytes(batch: &RecordBatch) -> usize {
     let columns = batch.columns().iter();
     let sizes = columns.map(|column| column.to_data().get_slice_memory_size().unwrap_or_default());
     OVERHEAD + sizes.sum::<usize>()
-}
-
-/// The same rows in no more partitions than there are tasks, for a consumer that ignores order.
-/// Each lane takes the next partition that no lane has started, so it can be read only once.
-pub struct Lanes {
-    rows: Arc<dyn Partitioned>,
-    next: Arc<AtomicUsize>,
-    count: usize,
-}
-
-impl Lanes {
-    /// At least one lane, and at most the number of tasks.
-    pub fn new(rows: Arc<dyn Partitioned>, cx: &Context) -> Result<Self> {
-        Ok(Self {
-            count: cx.settings().tasks()?.min(rows.partition_count()).max(1),
-            rows,
-            next: Arc::default(),
-        })
-    }
-}
-
-impl Partitioned for Lanes {
-    fn partition_count(&self) -> usize {
-        self.count
-    }
-
-    fn read(&self, _: usize, task: &Context) -> Result<Batches> {
-        let (rows, next, cx) = (Arc::clone(&self.rows), Arc::clone(&self.next), task.clone());
-        let count = rows.partition_count();
-        let indices = std::iter::repeat_with(move || next.fetch_add(1, Ordering::Relaxed));
-        let batches = indices.take_while(move |&i| i < count).flat_map(move |i| {
-            let started = cx.cancel().check();
-            let batches = started.and_then(|()| rows.read(i, &cx.for_task(i, count)));
-            batches.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
-        });
-        Ok(Box::new(batches))
-    }
 }

@@ -9,7 +9,7 @@ mod threads;
 mod write;
 
 pub use connection::Connection;
-pub use gather::{Lanes, Pace, gather};
+pub use gather::{Pace, gather};
 pub use scan::{Scan, ScanPlanner, Table};
 pub use threads::{STACK_SIZE, catch_panic, spawn};
 pub use write::{run_tasks, write};
