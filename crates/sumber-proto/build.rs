@@ -1,4 +1,4 @@
-//! Generates the protocol's messages and server from the `.proto` files that Apache Spark
+//! Generates the protocol's messages from the `.proto` files that Apache Spark
 //! publishes, so that the repository holds no copy of them and the build needs no `protoc`.
 
 use std::error::Error;
@@ -15,10 +15,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         .ok_or("the crate with the .proto files is not among the dependencies")?;
     let folder = package.manifest_path.with_file_name("proto");
     let files = protox::compile(["spark/connect/base.proto"], [folder])?;
-    tonic_prost_build::configure()
-        .build_client(false)
-        .bytes(".")
-        .btree_map(".")
+    prost_build::Config::new()
+        .bytes(["."])
+        .btree_map(["."])
         .disable_comments(["."])
         .compile_fds(files)?;
     Ok(())

@@ -1,4 +1,4 @@
-//! The messages and the service of the Spark Connect protocol.
+//! The messages of the Spark Connect protocol.
 //!
 //! `Relation` and `Expression` are Sumber's plan language: the DataFrame API sends them, and SQL
 //! text is lowered to them.
