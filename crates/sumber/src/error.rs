@@ -159,6 +159,14 @@ impl Error {
         self.0.message = rewrite(&self.0.message);
         self
     }
+
+    /// Rewrites the message and the value of each parameter.
+    pub(crate) fn map_texts(mut self, rewrite: impl Fn(&str) -> String) -> Self {
+        for (_, value) in &mut self.0.parameters {
+            *value = rewrite(value);
+        }
+        self.map_message(rewrite)
+    }
 }
 
 impl Display for Error {

@@ -116,7 +116,7 @@ impl Options {
 
     /// Removes the secret values from an error, which may quote a connector's own message.
     pub fn redact(&self, error: Error) -> Error {
-        error.map_message(|message| self.redact_text(message))
+        error.map_texts(|text| self.redact_text(text))
     }
 }
 
@@ -179,6 +179,14 @@ mod tests {
             options.redact_text("401 for ?t=xs3cr3t-éx: invalid id"),
             format!("401 for ?t=x{REDACTED}x: invalid {REDACTED}")
         );
+    }
+
+    #[test]
+    fn secrets_leave_the_parameters_of_an_error() {
+        let error = Error::connector("no hunter2").with_parameter("url", "/a?p=hunter2");
+        let error = Options::from_iter([("password", "hunter2")]).redact(error);
+        assert_eq!(error.message(), format!("no {REDACTED}"));
+        assert_eq!(error.parameters(), [("url".into(), format!("/a?p={REDACTED}"))]);
     }
 
     #[test]
