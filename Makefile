@@ -44,8 +44,8 @@ lint: $(VENV)/installed
 # This needs Java.
 test-spark: example
 	$(BIN)/python -m pytest tests/conformance --engine spark
-	$(BIN)/python -m pytest tests/spark
-	$(BIN)/python -m pytest tests/with_spark
+	$(BIN)/python -m pytest tests/on_spark
+	$(BIN)/python -m pytest tests/against_spark
 
 # Each engine has an environment of its own, since Sail needs an older client. This needs Java.
 BENCH ?= .venv-bench

@@ -1,4 +1,4 @@
-"""`sumber.accelerate`, with its hooks called as Spark calls them. tests/spark has Spark do so."""
+"""`sumber.accelerate`, with its hooks called as Spark calls them. tests/on_spark has Spark do so."""
 
 import pyarrow as pa
 from pyspark import cloudpickle

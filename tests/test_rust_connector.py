@@ -1,4 +1,4 @@
-"""The connector of examples/rust-connector, as a Python class. tests/spark runs these again."""
+"""The connector of examples/rust-connector, as a Python class. tests/on_spark runs these again."""
 
 import pytest
 from pyspark.errors import PySparkException

@@ -1,4 +1,4 @@
-"""Runs the scripts of docs/scaling-out.md. tests/spark and tests/ray run the other two."""
+"""Runs the scripts of docs/scaling-out.md. tests/on_spark and tests/ray run the other two."""
 
 import pytest
 
