@@ -34,6 +34,7 @@ def use_cached(df):
     df.cache()
     df.count(), df.filter("n > 0").collect(), df.sparkSession.table("counted").collect()
     df.unpersist()
+    df.sparkSession.catalog.dropTempView("counted")
 
 
 @pytest.mark.parametrize(
