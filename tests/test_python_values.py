@@ -268,3 +268,24 @@ def test_ordered_dict_keeps_its_order(spark):
     entries = OrderedDict(a=1, b=2)
     entries.move_to_end("a")
     assert list(load_rows(spark, "m MAP<STRING,INT>", [(entries,)]).first().m) == ["b", "a"]
+
+
+def test_a_row_that_a_writer_keeps_or_renames_affects_no_other(spark, tmp_path):
+    journal = Journal(tmp_path)
+
+    class Writer(DataSourceWriter):
+        def write(self, iterator):
+            kept, seen = [], []
+            for row in iterator:
+                seen.append((row.asDict(), hash(row) == hash(tuple(row))))
+                if row[0] % 5 == 0:
+                    kept.append(row)
+                if row[0] % 7 == 1:
+                    row.__fields__ = ["a", "b"]
+            journal.add((seen, [tuple(row) for row in kept]))
+            return Message()
+
+    write_to(spark, Writer, spark.range(0, 40, 1, 1).selectExpr("id", "string(id) s"))
+    seen, kept = journal.entries()[-1]
+    assert seen == [({"id": n, "s": str(n)}, True) for n in range(40)]
+    assert kept == [(n, str(n)) for n in range(0, 40, 5)]

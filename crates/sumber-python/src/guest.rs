@@ -71,7 +71,7 @@ impl Converter {
             match rows.push(&item?)? {
                 Pushed::Row if !rows.is_full() => continue,
                 Pushed::Row => {}
-                Pushed::Batch(batch) => self.waiting = Some(batch),
+                Pushed::Batch(batch) => self.waiting = Some(*batch),
             }
             let rows = slot.insert(rows);
             if rows.len() == 0 {

@@ -69,7 +69,7 @@ impl Rows {
 
     fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let make = |place| match self.named {
-            true => self.reader.row(py, place),
+            true => self.reader.passing_row(py, place),
             false => self.reader.tuple(py, place).map(Bound::into_any),
         };
         self.places.next().map(make).transpose()

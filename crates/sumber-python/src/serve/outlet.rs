@@ -40,7 +40,8 @@ impl Outlet {
 
     #[inline(always)]
     fn lock(&self, py: Python<'_>) -> StdMutexGuard<'_, State> {
-        self.state.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+        let wait = |_| self.state.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
+        self.state.try_lock().unwrap_or_else(wait)
     }
 
     /// Converts and sends what an iterator yields, until it ends or has given `limit` rows.
@@ -64,7 +65,7 @@ impl Outlet {
             match pushed {
                 Ok(Pushed::Row) if !rows.is_full() => {}
                 Ok(Pushed::Row) => self.send(py, state, None)?,
-                Ok(Pushed::Batch(batch)) => self.send(py, state, Some(batch))?,
+                Ok(Pushed::Batch(batch)) => self.send(py, state, Some(*batch))?,
                 Err(error) => {
                     // Under the lock, so that the flusher never sees half a row.
                     state.rows = None;

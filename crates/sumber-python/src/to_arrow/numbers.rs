@@ -7,9 +7,9 @@ use arrow::array::{ArrayRef, ArrowPrimitiveType, BooleanArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::{Float32Type, Float64Type};
 use arrow::error::ArrowError;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt};
+use pyo3::{ffi, intern};
 
 use super::primitive::{Convert, Converted};
 use super::{Column, Misfit, Outcome};
@@ -18,6 +18,7 @@ use super::{Column, Misfit, Outcome};
 pub(super) struct Booleans(Vec<bool>);
 
 impl Column for Booleans {
+    #[inline(always)]
     fn push(&mut self, value: &Bound<'_, PyAny>, _: &mut usize) -> Result<Outcome, Misfit> {
         self.0.push(match value.cast_exact::<PyBool>() {
             Ok(exact) => exact.is_true(),
@@ -57,7 +58,7 @@ impl<T> Integers<T> {
 impl<T: ArrowPrimitiveType<Native: TryFrom<i64>>> Convert for Integers<T> {
     type Arrow = T;
 
-    #[inline]
+    #[inline(always)]
     fn convert(&mut self, value: &Bound<'_, PyAny>) -> Converted<Self> {
         integer(value, "Yield an int or None").map(Some)
     }
@@ -70,10 +71,19 @@ pub(super) fn integer<N: TryFrom<i64>>(
     advice: &str,
 ) -> Result<N, Misfit> {
     let wide = match value.is_exact_instance_of::<PyInt>() {
-        true => value.extract().map_err(|_| out_of_range())?,
+        true => exact_integer(value)?,
         false => truncate(value, advice)?,
     };
     N::try_from(wide).map_err(|_| out_of_range())
+}
+
+#[inline(always)]
+#[allow(unsafe_code)]
+fn exact_integer(int: &Bound<'_, PyAny>) -> Result<i64, Misfit> {
+    let mut overflow = 0;
+    // SAFETY: the object is alive. For an `int` the call raises nothing, so no error is left set.
+    let wide = unsafe { ffi::PyLong_AsLongLongAndOverflow(int.as_ptr(), &raw mut overflow) };
+    if overflow == 0 { Ok(wide) } else { Err(out_of_range()) }
 }
 
 /// Any number but a boolean, without its fraction. Text has neither method.

@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use sumber::{DataType, Field};
 
 use super::nested::Structs;
+use super::values::Values;
 use super::{Column, Misfit, Outcome};
 use crate::classes::{Wrapper, type_object};
 
@@ -87,15 +88,11 @@ impl Column for Wrapped {
 
 pub(super) struct UserDefined {
     serialize: Py<PyAny>,
-    stored: Box<dyn Column>,
+    stored: Values,
 }
 
 impl UserDefined {
-    pub(super) fn new(
-        py: Python<'_>,
-        data_type: &DataType,
-        stored: Box<dyn Column>,
-    ) -> PyResult<Self> {
+    pub(super) fn new(py: Python<'_>, data_type: &DataType, stored: Values) -> PyResult<Self> {
         Ok(Self { serialize: type_object(py, data_type)?.getattr("serialize")?.unbind(), stored })
     }
 }

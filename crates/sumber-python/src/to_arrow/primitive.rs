@@ -22,17 +22,20 @@ pub(super) trait Convert: Send + Sized + 'static {
     fn convert(&mut self, value: &Bound<'_, PyAny>) -> Converted<Self>;
 }
 
-pub(super) fn primitive(data_type: &DataType, converter: impl Convert) -> Box<dyn Column> {
-    Box::new(Primitives { converter, values: Vec::new(), arrow_type: data_type.to_arrow() })
-}
-
-struct Primitives<C: Convert> {
+pub(super) struct Primitives<C: Convert> {
     converter: C,
     values: Vec<<C::Arrow as ArrowPrimitiveType>::Native>,
     arrow_type: ArrowType,
 }
 
+impl<C: Convert> Primitives<C> {
+    pub(super) fn new(data_type: &DataType, converter: C) -> Self {
+        Self { converter, values: Vec::new(), arrow_type: data_type.to_arrow() }
+    }
+}
+
 impl<C: Convert> Column for Primitives<C> {
+    #[inline(always)]
     fn push(&mut self, value: &Bound<'_, PyAny>, _: &mut usize) -> Result<Outcome, Misfit> {
         let Some(number) = self.converter.convert(value)? else {
             return Ok(Outcome::Null);

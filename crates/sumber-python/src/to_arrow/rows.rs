@@ -24,7 +24,7 @@ const BATCH_BYTES: usize = 8 << 20;
 pub(crate) enum Pushed {
     Row,
     /// It is a whole batch, which comes after the rows that the builder holds.
-    Batch(RecordBatch),
+    Batch(Box<RecordBatch>),
 }
 
 /// Collects tuples, lists, `Row`s and dicts into batches.
@@ -85,16 +85,20 @@ impl RowBuilder {
     }
 
     /// Takes a row or a batch. After an error the builder must not be used again.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, item: &Bound<'_, PyAny>) -> PyResult<Pushed> {
-        let pushed = match item.cast_exact::<PyTuple>() {
-            Ok(values) => self.push_in_order(values),
-            Err(_) if item.is_instance_of::<PyTuple>() => self.push_tuple_subclass(item),
-            Err(_) => match (item.cast::<PyList>(), item.cast::<PyDict>()) {
-                (Ok(values), _) => self.push_in_order(&values.to_tuple()),
-                (_, Ok(entries)) => self.push_entries(entries),
-                _ => return self.take_batch(item).map(Pushed::Batch),
-            },
+        let Ok(values) = item.cast_exact::<PyTuple>() else { return self.push_other(item) };
+        let pushed = self.push_in_order(values);
+        self.count(item.py(), pushed).map(|()| Pushed::Row)
+    }
+
+    #[inline(never)]
+    fn push_other(&mut self, item: &Bound<'_, PyAny>) -> PyResult<Pushed> {
+        let pushed = match (item.cast::<PyList>(), item.cast::<PyDict>()) {
+            _ if item.is_instance_of::<PyTuple>() => self.push_tuple_subclass(item),
+            (Ok(values), _) => self.push_in_order(&values.to_tuple()),
+            (_, Ok(entries)) => self.push_entries(entries),
+            _ => return self.take_batch(item).map(|batch| Pushed::Batch(Box::new(batch))),
         };
         self.count(item.py(), pushed).map(|()| Pushed::Row)
     }
@@ -106,7 +110,7 @@ impl RowBuilder {
         self.count(value.py(), pushed)
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&mut self, py: Python<'_>, pushed: Result<(), Misfit>) -> PyResult<()> {
         self.len += 1;
         pushed.map_err(|misfit| misfit.raise(py, self.total()))

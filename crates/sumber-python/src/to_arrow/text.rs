@@ -20,7 +20,7 @@ impl Default for Offsets {
 }
 
 impl Offsets {
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, end: usize) -> Result<Outcome, Misfit> {
         let too_large = |_| Misfit::new("It is past Sumber's limit of 2 GiB for a column of a row");
         self.0.push(i32::try_from(end).map_err(too_large)?);
@@ -80,9 +80,10 @@ impl Strings {
 }
 
 impl Column for Strings {
+    #[inline(always)]
     fn push(&mut self, value: &Bound<'_, PyAny>, weight: &mut usize) -> Result<Outcome, Misfit> {
         match value.cast_exact::<PyString>() {
-            Ok(exact) => self.0.push(exact.to_str()?.as_bytes(), weight),
+            Ok(exact) => self.0.push(utf8(exact)?, weight),
             Err(_) => self.push_as_text(value, weight),
         }
     }
@@ -95,10 +96,29 @@ impl Column for Strings {
         self.0.offsets.len()
     }
 
+    #[allow(unsafe_code)]
     fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef, ArrowError> {
         let (offsets, bytes) = self.0.finish();
-        Ok(Arc::new(StringArray::try_new(offsets, bytes, nulls)?))
+        // SAFETY: each run is one whole `str`, and a node's nulls are as many as its column's values.
+        Ok(Arc::new(unsafe { StringArray::new_unchecked(offsets, bytes, nulls) }))
     }
+}
+
+/// Text that is all ASCII is read where it lies, which saves two calls.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn utf8<'a>(text: &'a Bound<'_, PyString>) -> PyResult<&'a [u8]> {
+    #[cfg(not(Py_3_14))]
+    // SAFETY: it is a `str`, which never changes, and a compact ASCII one has a byte a character.
+    unsafe {
+        use pyo3::ffi::{PyASCIIObject, PyUnicode_IS_COMPACT_ASCII};
+
+        if PyUnicode_IS_COMPACT_ASCII(text.as_ptr()) != 0 {
+            let head = text.as_ptr().cast::<PyASCIIObject>();
+            return Ok(std::slice::from_raw_parts(head.add(1).cast(), (*head).length as usize));
+        }
+    }
+    text.to_str().map(str::as_bytes)
 }
 
 #[derive(Default)]

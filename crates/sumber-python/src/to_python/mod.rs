@@ -3,6 +3,7 @@
 mod atomic;
 mod export;
 mod nested;
+mod recycling;
 
 use arrow::array::{Array, ArrayRef};
 use pyo3::prelude::*;

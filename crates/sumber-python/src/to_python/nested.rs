@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 use sumber::{DataType, Schema};
 
+use super::recycling::Lent;
 use super::{Cells, Style, cells, compile};
 use crate::classes::{self, Wrapper};
 
@@ -16,6 +17,8 @@ pub(crate) struct RowReader {
     new_tuple: Py<PyAny>,
     /// Kept between rows for its capacity.
     values: Vec<Py<PyAny>>,
+    /// The last two rows. A loop still holds the last one while it asks for the next.
+    lent: [Option<Lent>; 2],
 }
 
 impl RowReader {
@@ -32,6 +35,7 @@ impl RowReader {
             names: PyList::new(py, fields.iter().map(|field| &field.name))?.unbind(),
             new_tuple: py.get_type::<PyTuple>().getattr(intern!(py, "__new__"))?.unbind(),
             values: Vec::new(),
+            lent: [None, None],
         })
     }
 
@@ -54,6 +58,24 @@ impl RowReader {
         let attributes = row.getattr(intern!(py, "__dict__"))?;
         attributes.set_item(intern!(py, "__fields__"), &self.names)?;
         Ok(row)
+    }
+
+    /// Like [`Self::row`], for one that is likely dropped before the next but one is made.
+    pub(crate) fn passing_row<'py>(
+        &mut self,
+        py: Python<'py>,
+        row: usize,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (turn, names) = (row % self.lent.len(), self.names.bind(py));
+        if let Some(vacant) = self.lent[turn].as_ref().and_then(|lent| lent.reclaim(names)) {
+            for (place, column) in self.columns.iter_mut().enumerate() {
+                vacant.set(place, column(py, row)?)?;
+            }
+            return Ok(vacant.filled());
+        }
+        let made = self.row(py, row)?;
+        self.lent[turn] = Some(Lent::new(&made)?);
+        Ok(made)
     }
 }
 
