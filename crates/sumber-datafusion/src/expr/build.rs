@@ -8,7 +8,7 @@ use sumber_text::Zone;
 use sumber_text::cast::{CastMode, may_give_null};
 
 use super::named_moment::named_moment;
-use super::{Expr, Function, Op};
+use super::{Column, Expr, Function, Op};
 
 impl Expr {
     /// A literal, from an array of one row in the Arrow form of `data_type`.
@@ -26,6 +26,12 @@ impl Expr {
     /// The null of a type.
     pub fn null(data_type: DataType) -> Self {
         Self::literal(new_null_array(&data_type.to_arrow(), 1), data_type)
+    }
+
+    /// A lambda, which has the type of its body.
+    pub fn lambda(parameters: Vec<Column>, body: Self) -> Self {
+        let (data_type, nullable) = (body.data_type().clone(), body.nullable());
+        Self::new(Op::Lambda(parameters), vec![body], data_type, nullable)
     }
 
     /// `current_timestamp()`.

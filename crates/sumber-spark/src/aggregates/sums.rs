@@ -48,6 +48,7 @@ fn double(call: &Call) -> Result<Expr> {
         interval @ (DataType::DayTimeInterval(..) | DataType::YearMonthInterval(..)) => {
             Err(Error::unsupported(format_args!("`{}` of {interval} values", call.name)))
         }
+        DataType::Timestamp => Ok(call.cast(call.expr(0), &DataType::Double)),
         _ => call.arg(0, &DataType::Double),
     }
 }
@@ -81,6 +82,12 @@ pub(super) fn average(call: &mut Call, folder: &mut dyn Folder) -> Result<Expr> 
 fn quotient(call: &Call, total: Expr, count: Expr, precision: u8, scale: u8, extra: u8) -> Expr {
     let result = DataType::Decimal(precision.min(MAX_PRECISION), scale + extra);
     let (arrow, bound) = (result.to_arrow(), 10_i128.pow(precision.min(MAX_PRECISION).into()));
+    let condition = match call.name {
+        "sum" => "ARITHMETIC_OVERFLOW",
+        _ => "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION",
+    };
+    let message = format!("The result of {} does not fit in {result}.", call.text());
+    let overflow = Error::new(ErrorClass::Arithmetic, condition, message);
     call.strict(vec![total, count], result, move |args| {
         let (total, count) = (args.primitive::<Decimal128Type>(0), args.primitive::<Int64Type>(1));
         let quotients: Decimal128Array = args.map(|row| {
@@ -88,13 +95,8 @@ fn quotient(call: &Call, total: Expr, count: Expr, precision: u8, scale: u8, ext
             let scaled =
                 i256::from_i128(total).wrapping_abs() * i256::from(10_i64.pow(extra.into()));
             let rounded = ((scaled + scaled + count) / (count + count)).to_i128();
-            let fitting = rounded.filter(|&digits| digits < bound).ok_or_else(|| {
-                Error::new(
-                    ErrorClass::Arithmetic,
-                    "ARITHMETIC_OVERFLOW",
-                    "Overflow in sum of decimals.",
-                )
-            })?;
+            let fitting =
+                rounded.filter(|&digits| digits < bound).ok_or_else(|| overflow.clone())?;
             Ok(Some(fitting * total.signum()))
         })?;
         Ok(Arc::new(quotients.with_data_type(arrow.clone())))

@@ -9,7 +9,7 @@ use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int32Array, UInt32Arr
 use arrow::compute::{concat, take};
 use itertools::Itertools;
 use sumber::{DataType, Error, Result};
-use sumber_datafusion::expr::{Args, Column, Expr, Op};
+use sumber_datafusion::expr::{Args, Column, Expr, Function, Op};
 
 use super::arrays::lists::{Lists, padded, sort_keys};
 use super::arrays::typing::{ArrayArg, widest};
@@ -74,13 +74,19 @@ fn on_elements(args: &Args) -> Result<(Lists, ArrayRef)> {
 
 fn transform(call: &mut Call) -> Result<Expr> {
     let (array, lambda) = array_and_lambda(call)?;
+    transformed(array.expr, lambda)
+}
+
+/// The array of what a lambda gives for each element.
+pub(crate) fn transformed(array: Expr, lambda: Expr) -> Result<Expr> {
     let result = DataType::array(lambda.data_type().clone(), lambda.nullable());
     result.check_depth()?;
-    let nullable = array.expr.nullable();
-    Ok(call.kernel(vec![array.expr, lambda], result, nullable, |args| {
+    let function = Function::new("transform", |args| {
         let (lists, results) = on_elements(args)?;
         lists.with_values(results).into_arrays()
-    }))
+    });
+    let nullable = array.nullable();
+    Ok(Expr::new(Op::Call(function), vec![array, lambda], result, nullable))
 }
 
 /// Those of `values` for which the condition holds, in the runs of `lists`.

@@ -44,6 +44,7 @@ use sumber::Result;
 use sumber_datafusion::expr::Expr;
 
 pub(crate) use call::{Call, Environment};
+pub(crate) use lambdas::transformed;
 pub(crate) use random::uniform;
 pub(crate) use structs::{part, struct_of};
 

@@ -128,7 +128,12 @@ fn membership(call: &mut Call) -> Result<Expr> {
     call.arity(1..=usize::MAX)?;
     let items = call.args[1..].iter().map(|item| &item.text).join(", ");
     call.show(format!("({} IN ({items}))", call.args[0].text));
-    let (common, operands) = call.unify(call.args.iter().map(|arg| arg.expr.clone()))?;
+    let operands = call.args.iter().map(|arg| arg.expr.clone());
+    let (common, operands) = call.unify(operands.clone()).or_else(|mismatch| {
+        let first = call.data_type(0);
+        let alike = call.args.iter().all(|arg| same_shape(first, arg.data_type()));
+        if alike { Ok((first.as_nullable(), operands.collect())) } else { Err(mismatch) }
+    })?;
     let common = orderable(call, common)?;
     Ok(Expr::predicate(Op::In, operands.into_iter().map(|e| call.cast(e, &common)).collect()))
 }

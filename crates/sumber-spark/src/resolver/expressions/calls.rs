@@ -1,7 +1,7 @@
 //! Calls of functions by name.
 
 use sumber::{DataType, Error, Field, Result, Value};
-use sumber_datafusion::expr::{Column, Expr, Op};
+use sumber_datafusion::expr::{Column, Expr};
 use sumber_proto::Expression;
 use sumber_proto::expression::{ExprType, LambdaFunction};
 
@@ -155,8 +155,7 @@ impl Binder<'_, '_> {
         let (parameters, body) = (self.parameters.split_off(outside), body?);
         let text =
             format!("lambdafunction({}{})", body.text, ", namedlambdavariable()".repeat(declared));
-        let (data_type, nullable) = (body.data_type().clone(), body.expr.nullable());
-        Ok(Term::new(Expr::new(Op::Lambda(parameters), vec![body.expr], data_type, nullable), text))
+        Ok(Term::new(Expr::lambda(parameters, body.expr), text))
     }
 
     /// `DATE '2024-01-02'` and its kin, which SQL sends as a cast.

@@ -92,6 +92,9 @@ impl Binder<'_, '_> {
             }
         };
         let name = function.function_name.to_lowercase();
+        if name == "$filter" {
+            return Err(Error::unsupported("FILTER on an aggregate over a window"));
+        }
         let partition_by = self.arguments(partition_spec)?;
         if let Some(key) = partition_by.iter().find(|key| !is_orderable(key.data_type())) {
             return Err(Error::unsupported(format_args!(

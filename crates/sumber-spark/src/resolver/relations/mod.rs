@@ -1,5 +1,6 @@
 //! Resolving each kind of relation.
 
+mod by_name;
 mod columns;
 mod grouping;
 mod joins;

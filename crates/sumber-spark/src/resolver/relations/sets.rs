@@ -1,7 +1,6 @@
 //! Unions, intersections and differences.
 
 use itertools::Itertools;
-use sumber::types::same_name;
 use sumber::{Comparison, DataType, Error, Field, Result};
 use sumber_datafusion::expr::{Column, Expr};
 use sumber_datafusion::plan::{JoinKind, Operator, Plan, Query, WindowFunction};
@@ -9,14 +8,10 @@ use sumber_proto::SetOperation;
 use sumber_proto::set_operation::SetOpType;
 use sumber_text::cast::CastMode;
 
+use super::by_name::{Members, by_name};
 use super::grouping::first_of_each;
-use crate::aggregates::only_where;
 use crate::coerce::wider_type;
-use crate::functions::{part, struct_of};
 use crate::resolver::{Attribute, Resolved, Resolver};
-
-/// Named values: the columns of a side, or the fields of a struct.
-type Members = Vec<(Field, Expr)>;
 
 impl Resolver<'_> {
     pub(super) fn set_operation(&mut self, operation: &SetOperation) -> Result<Resolved> {
@@ -116,63 +111,6 @@ fn with_names_of(model: &DataType, data_type: &DataType) -> DataType {
         }
         _ => data_type.clone(),
     }
-}
-
-/// Puts the second side's members in the order of the first's, inside structs too.
-fn by_name([left, mut right]: [Members; 2], allow_missing: bool) -> Result<[Members; 2]> {
-    for side in [&left, &right] {
-        if let Some((field, _)) =
-            side.iter().duplicates_by(|(field, _)| field.name.to_lowercase()).next()
-        {
-            return Err(Error::analysis(
-                "COLUMN_ALREADY_EXISTS",
-                format!("The column `{}` stands twice.", field.name),
-            ));
-        }
-    }
-    let known = right.iter().map(|(field, _)| &field.name).join(", ");
-    let null = |field: &Field| part(&field.name, Expr::null(field.data_type.clone()));
-    let mut aligned = [Members::new(), Members::new()];
-    for own in left {
-        let pair = match right.iter().position(|(field, _)| same_name(&field.name, &own.0.name)) {
-            Some(position) => structs_by_name([own, right.remove(position)], allow_missing)?,
-            None if allow_missing => [own.clone(), null(&own.0)],
-            None => {
-                let message =
-                    format!("Cannot resolve column name \"{}\" among ({known}).", own.0.name);
-                return Err(Error::analysis("UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", message));
-            }
-        };
-        aligned.iter_mut().zip(pair).for_each(|(side, member)| side.push(member));
-    }
-    aligned[0].extend(right.iter().filter(|_| allow_missing).map(|(field, _)| null(field)));
-    aligned[1].append(&mut right);
-    Ok(aligned)
-}
-
-fn structs_by_name(pair: [(Field, Expr); 2], allow_missing: bool) -> Result<[(Field, Expr); 2]> {
-    let [a, b] = pair.each_ref().map(|(field, _)| &field.data_type);
-    let (DataType::Struct(left), DataType::Struct(right)) = (a, b) else {
-        if wider_type(a, b).is_none() && wider_type(a, &with_names_of(a, b)).is_some() {
-            return Err(Error::unsupported("unionByName of arrays of structs whose fields differ"));
-        }
-        return Ok(pair);
-    };
-    if wider_type(a, b).is_some() {
-        return Ok(pair);
-    }
-    let members = |fields: &[Field], outer: &Expr| {
-        fields.iter().cloned().zip((0..).map_while(|position| outer.field(position))).collect_vec()
-    };
-    let [left, right] =
-        by_name([members(left, &pair[0].1), members(right, &pair[1].1)], allow_missing)?;
-    let rebuilt = |(field, outer): &(Field, Expr), members| {
-        part(
-            &field.name,
-            only_where(outer.nullable().then(|| outer.clone().is_not_null()), struct_of(members)),
-        )
-    };
-    Ok([rebuilt(&pair[0], left), rebuilt(&pair[1], right)])
 }
 
 /// The left rows that have, or lack, an equal on the right. With `all`, the n-th copy of a row is
