@@ -71,6 +71,21 @@ class Endless(Filtering):
         return filter(self.passes, ((n, str(n)) for n in itertools.count(partition.value, 2)))
 
 
+class SkipsPartitions(Plain):
+    """Returns every filter, and skips the first partition where `highest` cannot pass."""
+
+    low, highest = 0, 2
+
+    def pushFilters(self, filters):
+        for each in filters:
+            if isinstance(each, api.GreaterThan) and each.attribute == ("n",):
+                self.low = max(self.low, each.value)
+        return filters
+
+    def partitions(self):
+        return super().partitions()[self.low >= self.highest :]
+
+
 class Pruning(Plain):
     columns = ("n", "s")
 
@@ -137,6 +152,7 @@ SOUND = {
     "filters": source(reader=Filtering),
     "endless, with filters": source(reader=Endless),
     "pruning": source(reader=Pruning),
+    "skipping partitions": source(reader=variant(SkipsPartitions, highest=5)),
     "arrow": source("n LONG", reader=yielding(pa.record_batch({"n": range(5000)}))),
     "random": source(
         "x DOUBLE", reader=variant(Plain, read=lambda s, p: iter([(random.random(),)]))
@@ -180,6 +196,33 @@ class KeepsTheLast(Filtering):
         declined = super().pushFilters(filters)
         self.taken = self.taken[-1:]
         return declined
+
+
+class KeepsNulls(Plain):
+    unwanted = ()
+
+    def pushFilters(self, filters):
+        for each in filters:
+            if isinstance(getattr(each, "child", None), api.EqualTo):
+                self.unwanted += (each.child,)
+            else:
+                yield each
+
+    def read(self, partition):
+        for row in super().read(partition):
+            if all(row["ns".index(each.attribute[0])] != each.value for each in self.unwanted):
+                yield row
+
+
+class CountsOnIsNotNull(Filtering):
+    tests = ((api.IsNotNull, None), (api.GreaterThan, None))
+
+    def passes(self, row):
+        values = (row["ns".index(each.attribute[0])] for each in self.taken)
+        return all(
+            value > each.value if isinstance(each, api.GreaterThan) else value is not None
+            for each, value in zip(self.taken, values, strict=True)
+        )
 
 
 class AdvancesInRead(Feed):
@@ -253,6 +296,8 @@ ERRORS = [
     ),
     ("pushdown", "IsNull", source(reader=variant(Plain, pushFilters=lambda s, filters: []))),
     ("pushdown", "GreaterThan", source(reader=KeepsTheLast)),
+    ("pushdown", "took over Not(", source(reader=KeepsNulls)),
+    ("pushdown", "made use of GreaterThan", source(reader=SkipsPartitions)),
     (
         "pushdown",
         "pruneColumns",
@@ -303,6 +348,7 @@ def test_a_fault_is_an_error_of_its_rule(rule, fragment, connector):
 
 WARNINGS = [
     ("schema", "1.005", source("m DECIMAL(4,2)", reader=yielding((Decimal("1.005"),)))),
+    ("pushdown", "no IsNotNull", source(reader=CountsOnIsNotNull)),
     ("portability", "dict", source(reader=yielding({"n": 1, "s": "a"}))),
     ("portability", "iterator", source(reader=variant(Plain, read=lambda s, p: ROWS))),
     ("portability", "InputPartition", source(reader=variant(yielding(), partitions=lambda s: [1]))),

@@ -44,19 +44,22 @@ class _Baseline:
         return self._subject.make("reader", DataSourceReader)
 
     def check_filters(self) -> None:
-        from sumber._check.filters import offers
+        from sumber._check.filters import is_guarded, kind, offers
 
         faulty: set[str] = set()
         reads = 0
         for offer in offers(self._subject.schema, self.sample.rows):
             # A fault is reported once, and then not offered beside other filters.
-            offer = [test for test in offer if _kind(test) not in faulty]
+            offer = [test for test in offer if kind(test) not in faulty]
             if not offer or reads == MOST_FILTERED_READS:
                 continue
-            claimed = offer
+            claimed, report = offer, self._subject.error
             try:
                 reader = self._reader()
-                if not (claimed := _claims(reader, offer)):
+                before = freeze(reader)
+                claimed = _claims(reader, offer)
+                # A reader may skip partitions by a filter that it also returns.
+                if not claimed and freeze(reader) == before:
                     continue
                 reads += 1
                 fault = self._fault(plan(self._subject, reader), offer, claimed)
@@ -64,14 +67,19 @@ class _Baseline:
                 raise
             except Exception as error:  # noqa: BLE001
                 fault = f"then it failed:\n{describe(error)}\n"
+                if len(offer) == 1 and is_guarded(offer[0]) and "IsNotNull" not in faulty:
+                    fault = f"with no IsNotNull beside it, which Spark mostly adds, {fault}"
+                    report = self._subject.warn
             if fault:
-                blamed = [test for test in claimed if _kind(test) != "IsNotNull"] or claimed
-                faulty.update(map(_kind, blamed))
-                self._subject.error(
+                used = claimed or offer
+                blamed = [test for test in used if kind(test) != "IsNotNull"] or used
+                faulty.update(map(kind, blamed))
+                report(
                     "pushdown",
-                    f"The reader took over {' and '.join(map(brief, blamed))}, but {fault} Apply "
-                    "it as SQL does, where a comparison with null is neither true nor false, or "
-                    "return it from pushFilters().",
+                    f"The reader {'took over' if claimed else 'made use of'} "
+                    f"{' and '.join(map(brief, blamed))}, but {fault} Apply it as SQL does, where "
+                    "a comparison with null is neither true nor false, or return it from "
+                    "pushFilters() unused.",
                 )
 
     def _fault(self, scan: Scan, offer: list[Any], claimed: list[Any]) -> str | None:
@@ -87,6 +95,8 @@ class _Baseline:
         if self.sample.complete or frozen(scan.partitions) != frozen(self._scan.partitions):
             got = scan.total(list(scan.parts(None if self.sample.complete else 100)))
             comparable &= got.complete
+        elif not claimed:
+            return None
         else:
             # The source may be endless, so each partition is read no further than it was before.
             got = Sample()
@@ -131,10 +141,6 @@ class _Baseline:
             if got.complete and len(got.rows) < wanted:
                 message = f"After pushLimit({wanted}), the reader gave {len(got.rows)} rows."
                 self._subject.error("pushdown", f"{message} Give at least as many as the limit.")
-
-
-def _kind(test: Any) -> str:
-    return f"Not({_kind(test.child)})" if hasattr(test, "child") else type(test).__name__
 
 
 def _claims(reader: Any, offer: list[Any]) -> list[Any]:

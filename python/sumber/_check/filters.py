@@ -35,23 +35,32 @@ _COMPARABLE = (
 
 def holds(test: Any, row: Row) -> bool | None:
     """True, false, or None for neither."""
-    kind = type(test).__name__
-    if kind == "Not":
+    name = type(test).__name__
+    if name == "Not":
         inner = holds(test.child, row)
         return None if inner is None else not inner
     value = _at(row, test.attribute)
-    if kind in ("IsNull", "IsNotNull"):
-        return (value is None) == (kind == "IsNull")
-    if kind == "EqualNullSafe":
+    if name in ("IsNull", "IsNotNull"):
+        return (value is None) == (name == "IsNull")
+    if name == "EqualNullSafe":
         return value is not None and _ordered(value) == _ordered(test.value)
     if value is None:
         return None
-    if kind == "In":
+    if name == "In":
         found = any(item is not None and _ordered(item) == _ordered(value) for item in test.value)
         return found or (None if None in test.value else False)
-    if kind in _TEXT_TESTS:
-        return _TEXT_TESTS[kind](value, test.value)
-    return _TESTS[kind](_ordered(value), _ordered(test.value))
+    if name in _TEXT_TESTS:
+        return _TEXT_TESTS[name](value, test.value)
+    return _TESTS[name](_ordered(value), _ordered(test.value))
+
+
+def kind(test: Any) -> str:
+    return f"Not({kind(test.child)})" if hasattr(test, "child") else type(test).__name__
+
+
+def is_guarded(test: Any) -> bool:
+    """Whether Spark, by default, offers `IsNotNull` beside this filter."""
+    return type(getattr(test, "child", test)).__name__ in _TESTS | _TEXT_TESTS
 
 
 def _ordered(value: Any) -> tuple[bool, Any]:
@@ -82,11 +91,12 @@ def offers(schema: StructType, rows: list[Row]) -> Iterator[list[Any]]:
             least, middle, greatest = (
                 t.astimezone(datetime.UTC) for t in (least, middle, greatest)
             )
-        for test in _on_column(path, least, middle, greatest):
-            # Spark adds `IsNotNull` to a comparison, and a reader may count on that.
-            rejects_null = not isinstance(getattr(test, "child", test), (api.In, api.EqualNullSafe))
-            yield [api.IsNotNull(path), test] if rejects_null else [test]
-        present_too = api.IsNotNull(path)
+        present_too, tests = api.IsNotNull(path), list(_on_column(path, least, middle, greatest))
+        for test in tests:
+            yield [present_too, test] if is_guarded(test) else [test]
+        if len(present) < len(rows):
+            # Without its guard, a filter of each kind shows what the reader makes of nulls.
+            yield from {kind(test): [test] for test in tests if is_guarded(test)}.values()
         for first, second in (api.GreaterThanOrEqual, api.LessThan), (api.GreaterThan,) * 2:
             yield [
                 present_too,
@@ -102,13 +112,14 @@ def offers(schema: StructType, rows: list[Row]) -> Iterator[list[Any]]:
 
 def _on_column(path: tuple[str, ...], least: Any, middle: Any, greatest: Any) -> Iterator[Any]:
     for value in dict.fromkeys([middle, least, greatest]):
-        yield from (getattr(api, kind)(path, value) for kind in _TESTS)
+        yield from (getattr(api, name)(path, value) for name in _TESTS)
     some = api.In(path, [least, greatest]), api.In(path, [middle, None])  # type: ignore[arg-type]
     negatable: list[Any] = [*some, api.EqualNullSafe(path, middle)]
     for text in dict.fromkeys([middle, greatest] if isinstance(middle, str) else []):
         # The last two find a reader that ignores case, or takes the text for a pattern.
-        for part in dict.fromkeys([text[:2], text[-2:], text[1:2], text[:2].swapcase(), "_"]):
-            negatable += [getattr(api, kind)(path, part) for kind in _TEXT_TESTS if part]
+        parts = [text[:2], text[-2:], text[:1], text[1:2], text[-1:], text[:2].swapcase(), "_"]
+        for part in dict.fromkeys(parts):
+            negatable += [getattr(api, name)(path, part) for name in _TEXT_TESTS if part]
         yield api.EqualTo(path, text.swapcase())
     yield from negatable
     yield from map(api.Not, [api.EqualTo(path, middle), *negatable[:6]])
