@@ -167,8 +167,10 @@ def test_a_crash_names_the_connector_and_the_partition(spark, die, how):
             if partition.value == 2:
                 die()
 
-    with fails("batch_source_", "partition 2", "exited unexpectedly", how):
-        load_reader(spark, "a INT", Reader).collect()
+    df = load_reader(spark, "a INT", Reader)
+    for query in [df, df.coalesce(1), spark.range(0, 5, 1, 5).union(df)]:
+        with fails("batch_source_", "partition 2", "exited unexpectedly", how):
+            query.collect()
     assert tuples(load_rows(spark, "a INT", [(1,)])) == [(1,)]
 
 

@@ -75,7 +75,7 @@ impl Stage {
         let mode = task.settings().get(OVERWRITE_MODE);
         properties.extend(mode.map(|mode| (OVERWRITE_MODE.into(), mode.into())));
         call.task = Some(Task { stage: self.id, partition, attempt, properties });
-        Site::Task(Arc::clone(&self.name), partition)
+        Site::Task(Arc::clone(&self.name), task.named_partition())
     }
 }
 

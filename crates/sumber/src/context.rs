@@ -11,6 +11,7 @@ pub struct Context {
     cancel: Cancel,
     partition: usize,
     partition_count: usize,
+    source_partition: Option<usize>,
 }
 
 impl Context {
@@ -42,7 +43,18 @@ impl Context {
     /// The context of one of `count` tasks.
     #[must_use]
     pub fn for_task(&self, partition: usize, count: usize) -> Self {
-        Self { partition, partition_count: count, ..self.clone() }
+        Self { partition, partition_count: count, source_partition: None, ..self.clone() }
+    }
+
+    /// The partition for an error to name. In a scan it is the source's own, which is not the
+    /// task's after a union or a `coalesce`.
+    #[doc(hidden)]
+    pub fn named_partition(&self) -> usize {
+        self.source_partition.unwrap_or(self.partition)
+    }
+
+    pub(crate) fn reading(&self, partition: usize) -> Self {
+        Self { source_partition: Some(partition), ..self.clone() }
     }
 
     /// The same context under another signal.

@@ -117,7 +117,7 @@ impl Partitioned for Scan {
     }
 
     fn read(&self, index: usize, task: &Context) -> Result<Batches> {
-        let start = || self.reader.read(&self.partitions[index], task);
+        let start = |task: &Context| self.reader.read(&self.partitions[index], task);
         read_conformed(&self.connection, &self.shape, index, task, start)
     }
 }
@@ -128,10 +128,10 @@ pub(super) fn read_conformed(
     shape: &Arc<BatchShape>,
     index: usize,
     task: &Context,
-    start: impl FnOnce() -> Result<Batches>,
+    start: impl FnOnce(&Context) -> Result<Batches>,
 ) -> Result<Batches> {
     let (connection, shape) = (connection.clone(), Arc::clone(shape));
-    let mut batches = connection.guard(start)?;
+    let mut batches = connection.guard(|| start(&task.reading(index)))?;
     let cancel = task.cancel().clone();
     Ok(Box::new(std::iter::from_fn(move || {
         let next = || {

@@ -89,7 +89,8 @@ impl Partitioned for Range {
     }
 
     fn read(&self, index: usize, task: &Context) -> Result<Batches> {
-        read_conformed(&self.connection, &self.shape, index, task, || self.rows.read(index, task))
+        let start = |task: &Context| self.rows.read(index, task);
+        read_conformed(&self.connection, &self.shape, index, task, start)
     }
 }
 
