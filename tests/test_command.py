@@ -131,7 +131,7 @@ def test_uncaught_error_shows_the_users_frames_only(sumber, write):
     write("job.py", job)
     error = sumber("run", "job.py", code=1).stderr
     files = [line.split('"')[1] for line in error.splitlines() if line.lstrip().startswith("File")]
-    assert {os.path.basename(file) for file in files} == {"job.py", "pages.py"}
+    assert [os.path.basename(file) for file in files] == ["job.py", "pages.py"]
     assert "LookupError: no such page" in error
     assert "connect/client" in sumber("run", "--traceback", "job.py", code=1).stderr
 
@@ -188,7 +188,7 @@ def test_read_lands_every_row_in_one_file(sumber, tmp_path, name):
 def test_failed_read_leaves_the_earlier_file(sumber, write):
     earlier = write("landed/out.json", "{}\n")
     done = sumber("read", "pages.py:Pages", "-o", "fail=2", "--to", earlier, code=1)
-    assert "LookupError: no such page" in done.stderr
+    assert "LookupError: no such page" in done.stderr and "partition 2" in done.stderr
     assert (list(earlier.parent.iterdir()), earlier.read_text()) == ([earlier], "{}\n")
 
 

@@ -49,7 +49,8 @@ def land(df: DataFrame, path: Path, *, keep_previous: bool) -> None:
     with tempfile.TemporaryDirectory(prefix=".sumber-", dir=path.parent) as scratch:
         parts = Path(scratch).resolve() / "parts"
         with progress(lambda: f"{path.name}: {_bytes_under(scratch) / 1e6:,.1f} MB written"):
-            df.coalesce(1).write.format(name).options(**_OPTIONS[name]).save(str(parts))
+            # Unlike `coalesce`, this reads the partitions in parallel. Sumber keeps their order.
+            df.repartition(1).write.format(name).options(**_OPTIONS[name]).save(str(parts))
         (part,) = parts.glob("part-*")
         if keep_previous and path.exists():
             _move_aside(path)

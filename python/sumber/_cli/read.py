@@ -98,7 +98,7 @@ def _new_rows(stream: DataFrame, checkpoint: Path) -> Iterator[DataFrame]:
 
     def keep(batch: DataFrame, batch_id: int) -> None:
         nonlocal batches_read
-        batch.coalesce(1).write.mode("overwrite").parquet(str(pending / str(batch_id)))
+        batch.repartition(1).write.mode("overwrite").parquet(str(pending / str(batch_id)))
         batches_read += 1
 
     writer = stream.writeStream.foreachBatch(keep).option("checkpointLocation", str(checkpoint))

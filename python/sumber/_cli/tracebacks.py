@@ -28,5 +28,12 @@ def _hidden_paths() -> tuple[str, ...]:
 
 def _trim(report: traceback.TracebackException | None, hidden: tuple[str, ...]) -> None:
     while report is not None:
-        report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(hidden)]
+        # The client makes frames of a worker's traceback, which the message holds already.
+        message = str(report)
+        report.stack[:] = [
+            frame
+            for frame in report.stack
+            if not frame.filename.startswith(hidden)
+            and f'"{frame.filename}", line {frame.lineno}, in {frame.name}' not in message
+        ]
         report = report.__cause__ or report.__context__
