@@ -191,3 +191,19 @@ def test_noop_computes_every_row(spark):
     spark.range(3).write.format("noop").mode("overwrite").save()
     with pytest.raises(Exception, match="DIVIDE_BY_ZERO"):
         spark.range(3).selectExpr("1 / (id - 2)").write.format("noop").mode("append").save()
+
+
+@pytest.mark.parametrize(("mode", "expected"), [("append", [0, 1, 5]), ("overwrite", [5])])
+def test_a_write_refreshes_the_frames_that_cache_its_files(spark, tmp_path, mode, expected):
+    def write(rows, mode):
+        rows.selectExpr("id", "id % 2 AS odd").write.partitionBy("odd").json(str(tmp_path), mode)
+
+    write(spark.range(2), "overwrite")
+    cached = spark.read.json(str(tmp_path)).select("id").cache()
+    cached.createOrReplaceTempView("cached_files")
+    assert cached.count() == 2
+    write(spark.range(5, 6), mode)
+    for df in [spark.table("cached_files"), cached]:
+        assert sorted(row.id for row in df.collect()) == expected
+    cached.unpersist()
+    spark.catalog.dropTempView("cached_files")

@@ -166,6 +166,9 @@ impl Session {
         Write { frame, format, options, request }: Write,
         cx: &Context,
     ) -> Result<()> {
-        self.connect(format, options, cx)?.save(&request, || Ok(Arc::new(frame.plan(cx)?)), cx)
+        let target = self.connect(format, options, cx)?;
+        target.save(&request, || Ok(Arc::new(frame.plan(cx)?)), cx)?;
+        self.catalog().caches.written(&target);
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use sumber::erased::{
     DynReader, DynSource, DynStreamReader, DynStreamWriter, DynWriter, Provider,
     StreamWriteRequest, WriteRequest,
@@ -27,25 +28,35 @@ impl Provider for FileProvider {
 
     fn open(&self, options: &Options, _: &Context) -> Result<Box<dyn DynSource>> {
         let (format, options) = (Arc::clone(&self.0), options.clone());
-        Ok(Box::new(FileSource { format, options, table: None }))
+        Ok(Box::new(FileSource { format, options, table: Mutex::default() }))
     }
 }
 
 struct FileSource {
     format: Arc<dyn FileFormat>,
     options: Options,
-    /// The files that the `load()` found.
-    table: Option<Arc<FileTable>>,
+    /// The files that the `load()` found, until they are to be listed again.
+    table: Mutex<Option<Arc<FileTable>>>,
 }
 
 impl DynSource for FileSource {
     fn schema(&mut self, given: Option<Schema>, cx: &Context) -> Result<Schema> {
         let table = FileTable::load(&*self.format, &self.options, given.as_ref(), cx)?;
-        Ok(self.table.insert(Arc::new(table)).schema.clone())
+        Ok(self.table.get_mut().insert(Arc::new(table)).schema.clone())
     }
 
-    fn reader(&self, _: &Schema, cx: &Context) -> Result<Box<dyn DynReader>> {
-        let table = self.table.clone().ok_or_else(|| Error::internal("No files were loaded."))?;
+    fn refresh(&self) {
+        self.table.lock().take();
+    }
+
+    fn reader(&self, schema: &Schema, cx: &Context) -> Result<Box<dyn DynReader>> {
+        let table = match &mut *self.table.lock() {
+            Some(table) => Arc::clone(table),
+            none => {
+                let table = FileTable::reload(&*self.format, &self.options, schema, cx)?;
+                Arc::clone(none.insert(Arc::new(table)))
+            }
+        };
         Ok(Box::new(FileReader::new(table, self.format.reader(&self.options, cx)?)))
     }
 

@@ -1,16 +1,24 @@
-//! Which cached frames read which tables, so that a write to a table refreshes them, as in Spark.
+//! Which cached frames read which files, so that a write to those refreshes them, as in Spark.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use sumber::driver::{Connection, Table};
+use sumber::erased::DynSource;
 use sumber_datafusion::CacheCell;
 use sumber_datafusion::plan::{Operator, Plan};
 
-use super::tables::LITERAL_PATH;
+use super::tables::{LITERAL_PATH, is_file_format};
 
 #[derive(Default)]
-pub(crate) struct Caches(Mutex<Vec<(Weak<CacheCell>, PathBuf)>>);
+pub(crate) struct Caches(Mutex<Vec<Watch>>);
+
+struct Watch {
+    cell: Weak<CacheCell>,
+    source: Weak<dyn DynSource>,
+    root: PathBuf,
+}
 
 impl Caches {
     /// Notes that `cell` may come to hold the rows of `plan`.
@@ -19,26 +27,47 @@ impl Caches {
             return;
         }
         let (cell, mut watched) = (Arc::downgrade(cell), self.0.lock());
-        watched.retain(|(other, _)| other.strong_count() > 0 && !other.ptr_eq(&cell));
-        watched.extend(table_folders(plan).into_iter().map(|folder| (cell.clone(), folder.into())));
+        watched.retain(|other| other.cell.strong_count() > 0 && !other.cell.ptr_eq(&cell));
+        for table in scans(plan) {
+            let source = Arc::downgrade(table.source());
+            let watch = |root| Watch { cell: cell.clone(), source: source.clone(), root };
+            watched.extend(roots(table.connection()).map(watch));
+        }
+    }
+
+    /// Refreshes the frames that read what was just written to `target`.
+    pub fn written(&self, target: &Connection) {
+        roots(target).for_each(|folder| self.refresh(&folder));
     }
 
     pub(super) fn refresh(&self, folder: &Path) {
-        let watched = self.0.lock();
-        let stale = watched.iter().filter(|(_, read)| read == folder);
-        stale.filter_map(|(cell, _)| cell.upgrade()).for_each(|cell| cell.clear());
+        for stale in self.0.lock().iter().filter(|watch| watch.root.starts_with(folder)) {
+            stale.source.upgrade().inspect(|source| source.refresh());
+            stale.cell.upgrade().inspect(|cell| cell.clear());
+        }
     }
 }
 
 /// The folders of the tables of files that a plan reads.
 pub(super) fn table_folders(plan: &Plan) -> Vec<&Path> {
-    let (mut folders, mut pending) = (Vec::new(), vec![plan]);
+    let options = scans(plan).into_iter().map(|table| table.connection().options());
+    options.filter_map(|each| each.get(LITERAL_PATH).and(each.get("path")).map(Path::new)).collect()
+}
+
+/// The paths of a built-in format. Its read or write has refused any that is not valid.
+fn roots(connection: &Connection) -> impl Iterator<Item = PathBuf> {
+    let has_files = is_file_format(connection.provider().name());
+    let paths = connection.options().paths().ok().filter(|_| has_files);
+    paths.into_iter().flatten().filter_map(|path| sumber_formats::local_path(&path).ok())
+}
+
+fn scans(plan: &Plan) -> Vec<&Table> {
+    let (mut tables, mut pending) = (Vec::new(), vec![plan]);
     while let Some(plan) = pending.pop() {
         if let Operator::Scan { table, .. } = plan.operator() {
-            let options = table.connection().options();
-            folders.extend(options.get(LITERAL_PATH).and(options.get("path")).map(Path::new));
+            tables.push(table);
         }
         pending.extend(plan.inputs());
     }
-    folders
+    tables
 }

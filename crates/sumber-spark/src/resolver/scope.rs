@@ -205,9 +205,12 @@ impl Resolved {
 
     pub(super) fn unresolved(&self, name: &[String]) -> Error {
         let quoted = quote_name(name);
-        let message = format!(
+        let mut message = format!(
             "A column, variable, or function parameter with name {quoted} cannot be resolved."
         );
+        if name.first().is_some_and(|first| first == "_metadata") {
+            message += " Sumber does not support the `_metadata` column of files.";
+        }
         let likeness = |candidate: &String| strsim::levenshtein(candidate, &quoted);
         let nearest = self.attributes.iter().map(Attribute::quoted).sorted_by_cached_key(likeness);
         let error = match nearest.take(5).join(", ") {

@@ -53,6 +53,9 @@ pub trait DynSource: Send + Sync {
     /// Settles the schema of a `load()`, once, before any reader is made. `given` is the user's.
     fn schema(&mut self, given: Option<Schema>, cx: &Context) -> Result<Schema>;
 
+    /// Has later readers look again for what `schema` found, such as files. The schema stays.
+    fn refresh(&self) {}
+
     /// A reader for one scan.
     fn reader(&self, schema: &Schema, cx: &Context) -> Result<Box<dyn DynReader>>;
 

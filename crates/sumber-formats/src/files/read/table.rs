@@ -71,6 +71,25 @@ impl FileTable {
         let schema = combine(&data_schema, &partition_schema);
         Ok(Self { schema, data_schema, partition_schema, partition_values, files, tolerance })
     }
+
+    /// The files as they are now, for a frame that has its schema already.
+    pub fn reload(
+        format: &dyn FileFormat,
+        options: &Options,
+        schema: &Schema,
+        cx: &Context,
+    ) -> Result<Self> {
+        let table = Self::load(format, options, Some(schema), cx)?;
+        if table.schema.as_nullable() != schema.as_nullable() {
+            let message = format!(
+                "The files of a cached DataFrame were written again, and have the columns {} in \
+                 place of {schema}. Load them again.",
+                table.schema
+            );
+            return Err(Error::analysis("FILE_SCHEMA_CHANGED", message));
+        }
+        Ok(table)
+    }
 }
 
 /// Every file once if `deep`. Otherwise the files directly in each root, so that a root that is
