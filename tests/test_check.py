@@ -24,7 +24,7 @@ ROWS = [(1, "apple"), (2, "Apricot"), (2, "b_c"), (None, None), (5, "cherry")]
 
 def source(schema="n INT, s STRING", **made):
     """A connector whose hooks of these names make objects of these classes."""
-    hooks = {hook: lambda self, *_, cls=cls: cls() for hook, cls in made.items()}
+    hooks = {hook: lambda self, *_, cls=cls, **__: cls() for hook, cls in made.items()}
     return type("Source", (api.DataSource,), {"schema": lambda self: schema, **hooks})
 
 
@@ -353,6 +353,7 @@ WARNINGS = [
     ("portability", "iterator", source(reader=variant(Plain, read=lambda s, p: ROWS))),
     ("portability", "InputPartition", source(reader=variant(yielding(), partitions=lambda s: [1]))),
     ("portability", "classmethod", variant(source(reader=Plain), name=lambda self: "draft")),
+    ("portability", "by keyword", variant(source(), reader=lambda self, _: Plain())),
     ("portability", "__init__", variant(source(), reader=lambda self, schema: Plain(schema))),
 ]
 
@@ -365,7 +366,7 @@ def test_what_works_here_is_a_warning(rule, fragment, connector):
 
 
 def test_nothing_is_written_or_committed_unless_allowed(tmp_path):
-    def trace(*_):
+    def trace(*_, **__):
         (tmp_path / "called").touch()
 
     connector = source(streamReader=variant(Feed, commit=trace), writer=trace, streamWriter=trace)

@@ -1,5 +1,6 @@
 """What Sumber runs and Spark 4.3 does not."""
 
+import inspect
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -10,6 +11,13 @@ from pyspark.sql.types import StructType
 from sumber._check.task import thaw
 from sumber._host.pickling import load_schema
 from sumber.compat import ddl, draft
+
+_BY_KEYWORD = {
+    "reader": ["schema"],
+    "streamReader": ["schema"],
+    "simpleStreamReader": ["schema"],
+    "streamWriter": ["schema", "overwrite"],
+}
 
 
 def on_stock_pyspark(
@@ -27,6 +35,9 @@ def on_stock_pyspark(
         instance = cls(options=CaseInsensitiveDict(options))
         if not given:
             instance.schema()
+        for hook in sorted(_own_hooks(cls) & _BY_KEYWORD.keys()):
+            step = f"{hook}() is given {' and '.join(_BY_KEYWORD[hook])} by keyword"
+            inspect.signature(getattr(instance, hook)).bind(**dict.fromkeys(_BY_KEYWORD[hook]))
         step = "reader() failed: a reader that is given arguments needs an __init__"
         if "reader" in _own_hooks(cls):
             instance.reader(load_schema(schema))
