@@ -1,5 +1,6 @@
 //! Turning a plan into stages, in one pass that pushes columns, filters and limits down.
 
+mod days;
 mod joins;
 mod offers;
 mod request;

@@ -39,7 +39,7 @@ fn not_null_subject(condition: &Expr) -> Option<&Expr> {
     }
 }
 
-fn is_path(expr: &Expr) -> bool {
+pub(super) fn is_path(expr: &Expr) -> bool {
     match (expr.op(), expr.args()) {
         (Op::Field(_), [outer]) => is_path(outer),
         (op, _) => matches!(op, Op::Column(_)),
@@ -120,7 +120,7 @@ impl Translator<'_> {
     }
 }
 
-fn mirrored(comparison: Comparison) -> Comparison {
+pub(super) fn mirrored(comparison: Comparison) -> Comparison {
     match comparison {
         Comparison::LessThan => Comparison::GreaterThan,
         Comparison::LessThanOrEqual => Comparison::GreaterThanOrEqual,

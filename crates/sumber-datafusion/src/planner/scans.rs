@@ -6,6 +6,7 @@ use itertools::Itertools;
 use sumber::driver::Table;
 use sumber::{Error, Filter, Result};
 
+use super::days::without_day_cast;
 use super::offers::{Translator, implied_not_null};
 use super::{Planner, Request};
 use crate::exec::{self, Stage};
@@ -39,7 +40,7 @@ impl Planner {
             return Ok(exec::local(Arc::new([]), columns));
         }
         let mut conditions = implied_not_null(&request.filters);
-        conditions.append(&mut request.filters);
+        conditions.extend(request.filters.drain(..).flat_map(without_day_cast));
         let mut distinct = Vec::<Expr>::new();
         for condition in conditions {
             if !distinct.contains(&condition) {

@@ -46,12 +46,15 @@ fn operands(call: &Call) -> Result<(Expr, Expr, char)> {
 }
 
 fn matching(call: &Call, text: Expr, pattern: Expr, escape: char) -> Result<Expr> {
+    let mut ends = None;
     if let Some(Value::String(pattern)) = pattern.constant()?.and_then(|p| Value::from_array(&p, 0))
-        && let Some(plain) = plain_test(&text, &pattern, escape)
     {
-        return Ok(plain);
+        if let Some(plain) = plain_test(&text, &pattern, escape) {
+            return Ok(plain);
+        }
+        ends = both_ends(&text, &pattern, escape);
     }
-    Ok(call.strict(vec![text, pattern], DataType::Boolean, move |args| {
+    let whole = call.strict(vec![text, pattern], DataType::Boolean, move |args| {
         let patterns = args.text(1);
         let translated = |row| with_backslashes(patterns.at(row), escape).map(Some);
         let patterns = match &args.operands()[1] {
@@ -66,7 +69,18 @@ fn matching(call: &Call, text: Expr, pattern: Expr, escape: char) -> Result<Expr
             }
         };
         Ok(Arc::new(arrow_like(&args.array(0)?, &patterns)?))
-    }))
+    });
+    Ok(ends.into_iter().fold(whole, Expr::and))
+}
+
+/// What `a%b` implies that a reader can be offered. It says more: the two ends do not overlap.
+fn both_ends(text: &Expr, pattern: &str, escape: char) -> Option<Expr> {
+    let (start, end) = pattern.split_once('%')?;
+    let is_plain = |part: &str| !part.is_empty() && !part.contains(['%', '_', escape]);
+    let test =
+        |place, part| Expr::predicate(Op::Text(place), vec![text.clone(), Expr::value(part)]);
+    (is_plain(start) && is_plain(end) && escape != '%' && text.is_deterministic())
+        .then(|| test(TextMatch::StartsWith, start).and(test(TextMatch::EndsWith, end)))
 }
 
 /// `a`, `a%`, `%a` and `%a%` as the tests that a reader can be offered.

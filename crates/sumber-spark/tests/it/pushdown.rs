@@ -10,8 +10,8 @@ use sumber::arrow::compute::{concat_batches, filter_record_batch};
 use sumber::{Batches, Context, DataSource, Filter, Options, Reader, Result, Schema};
 use sumber_spark::Session;
 
-const SCHEMA: &str =
-    "id BIGINT, n INT, d FLOAT, m DECIMAL(4,1), s STRING, ok BOOLEAN, p STRUCT<x: TINYINT>";
+const SCHEMA: &str = "id BIGINT, n INT, d FLOAT, m DECIMAL(4,1), s STRING, ok BOOLEAN, p STRUCT<x: TINYINT>, \
+     day DATE, at TIMESTAMP";
 const ROWS: &str = "
     SELECT id,
       get(array(-2, 0, 1, 2, 2147483647), CAST(id % 6 AS INT)) n,
@@ -19,7 +19,9 @@ const ROWS: &str = "
       CAST(get(array(-1.5, 0.0, 1.5, 2.0), CAST(id % 5 AS INT)) AS DECIMAL(4,1)) m,
       get(array('', 'a', 'ab', 'ba', 'a%', 'é', 'A'), CAST(id % 8 AS INT)) s,
       get(array(true, false), CAST(id % 3 AS INT)) ok,
-      IF(id % 11 = 0, NULL, named_struct('x', get(array(-1Y, 1Y, 127Y), CAST(id % 4 AS INT)))) p
+      IF(id % 11 = 0, NULL, named_struct('x', get(array(-1Y, 1Y, 127Y), CAST(id % 4 AS INT)))) p,
+      DATE '2024-03-08' + CAST(nullif(id % 6, 5) AS INT) day,
+      TIMESTAMP '2024-03-09' + make_dt_interval(0, CAST(nullif(id % 13, 7) * 6 AS INT)) at
     FROM range(60)";
 
 static TABLE: LazyLock<RecordBatch> = LazyLock::new(|| {
@@ -97,10 +99,15 @@ fn any_condition(random: &mut StdRng, depth: usize) -> String {
     let (number, other) = (one(&numbers), one(&numbers));
     let (column, comparison) =
         (one(&["n", "d", "m", "p.x", "n + 0L"]), one(&["=", "<>", "<", "<=", ">", ">=", "<=>"]));
-    let (pattern, test) =
-        (one(&["a", "a%", "%a", "%b%", "_", "%", "a\\\\%", ""]), one(&["IS NULL", "IS NOT NULL"]));
+    let (pattern, test) = (
+        one(&["a", "a%", "%a", "%b%", "a%b", "a%a", "_", "%", "a\\\\%", ""]),
+        one(&["IS NULL", "IS NOT NULL"]),
+    );
     let flag = one(&["ok", "ok = false", "ok <=> true", "p IS NULL"]);
-    match random.random_range(0..if depth == 0 { 7 } else { 12 }) {
+    let moment = one(&["day", "to_date(at)"]);
+    let time =
+        one(&["DATE '2024-03-10'", "TIMESTAMP '2024-03-10'", "TIMESTAMP '2024-03-10 06:00'"]);
+    match random.random_range(0..if depth == 0 { 8 } else { 13 }) {
         0 => format!("{column} {comparison} {number}"),
         1 => format!("{number} {comparison} {column}"),
         2 => format!("{column} IN ({number}, {other})"),
@@ -108,8 +115,9 @@ fn any_condition(random: &mut StdRng, depth: usize) -> String {
         4 => format!("s LIKE '{pattern}'"),
         5 => format!("s {comparison} '{pattern}'"),
         6 => flag.into(),
-        7 | 8 => format!("NOT ({})", any_condition(random, depth - 1)),
-        9 => format!(
+        7 => format!("{moment} {comparison} {time}"),
+        8 | 9 => format!("NOT ({})", any_condition(random, depth - 1)),
+        10 => format!(
             "({} OR {})",
             any_condition(random, depth - 1),
             any_condition(random, depth - 1)
