@@ -87,7 +87,7 @@ def rewrite_pages(paths, results, runs):
         "growth": growth(results),
         "acceleration": acceleration(results),
     }
-    marked = re.compile(r"(<!-- (\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    marked = re.compile(rf"(<!-- ({'|'.join(parts)}) -->\n).*?(?=<!-- end -->)", re.DOTALL)
     for path in paths:
         path.write_text(marked.sub(lambda found: found[1] + parts[found[2]], path.read_text()))
     return "\n".join(parts.values())
