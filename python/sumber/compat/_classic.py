@@ -23,8 +23,21 @@ def install() -> None:
     _load_eagerly(DataFrameReader)
     _load_eagerly(DataStreamReader)
     _refuse_to_json(DataFrame)
-    if hasattr(pyspark, "SparkContext"):
-        _refuse_a_jvm(pyspark.SparkContext)
+    _refuse_a_jvm(vars(pyspark).setdefault("SparkContext", _AbsentContext))
+
+
+class _AbsentContext:
+    """`pyspark-client` has no `SparkContext`, which programs import for their annotations."""
+
+    _active_spark_context = None
+    _ensure_initialized: Any
+
+    def __init__(self, *_: object, **__: object) -> None:
+        self._ensure_initialized()
+
+    @classmethod
+    def getOrCreate(cls, *_: object, **__: object) -> object:
+        return cls()
 
 
 def _pass_for_the_classic_session(session_class: Any) -> None:
