@@ -119,8 +119,8 @@ def test_run_takes_a_classic_program(sumber, write, inline):
     ]
 
 
-def test_a_classic_program_imports_spark_context_from_the_client_alone(python):
-    program = """if True:
+def test_a_classic_program_imports_spark_context_from_the_client_alone(python, write):
+    program = """
         import pyspark
         vars(pyspark).pop("SparkContext", None)
         from sumber.compat import _classic
@@ -128,7 +128,7 @@ def test_a_classic_program_imports_spark_context_from_the_client_alone(python):
         from pyspark import SparkContext
         SparkContext.getOrCreate()
     """
-    assert "does not support `SparkContext()`" in python("-c", program, code=1).stderr
+    assert "does not support `SparkContext()`" in python(write("job.py", program), code=1).stderr
 
 
 def test_uncaught_error_shows_the_users_frames_only(sumber, write):
