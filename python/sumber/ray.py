@@ -97,24 +97,37 @@ def write(
     overwrite, given = _arguments.overwrites(mode), _arguments.as_text(options)
     name, cls = _arguments.pickle_connector(sink)
     computed = dataset.materialize()
+    blocks = computed.to_arrow_refs()
     with guest.hooks(name):
         text = _arguments.schema_text(schema)
-        columns = _native.schema_to_json(text) if text else _columns_of(computed, dataset)
+        if text:
+            columns = _native.schema_to_json(text)
+        else:
+            columns = _columns_of(computed, dataset, blocks)
         writer = writing.plan((cls, given.items(), columns, overwrite))
-    blocks = computed.to_arrow_refs()
     lanes = min(max(int(ray.cluster_resources().get("CPU", 1)), 1), _MOST_TASKS)
     _native.write_remotely(_Job(name, columns, writer, blocks), len(blocks), lanes, given)
 
 
-def _columns_of(computed: ray.data.Dataset, planned: ray.data.Dataset) -> str:
+def _columns_of(computed: ray.data.Dataset, planned: ray.data.Dataset, blocks: list[Any]) -> str:
     # Blocks without rows have no columns either, but the plan of a read knows them.
     schema = computed.schema() if computed.count() else planned.schema(fetch_if_missing=False)
     if schema is None or not schema.names:
         raise ValueError("The dataset has no rows to tell its columns by. Give a schema.")
-    for name, arrow_type in zip(schema.names, schema.types, strict=True):
-        if not isinstance(arrow_type, pyarrow.DataType):
-            raise TypeError(f"The column {name} holds Python objects. Give a schema.")
-    return _native.arrow_to_json(pyarrow.schema(zip(schema.names, schema.types, strict=True)))
+    if all(isinstance(each, pyarrow.DataType) for each in schema.types):
+        found = pyarrow.schema(zip(schema.names, schema.types, strict=True))
+    else:
+        # pandas keeps text and lists as objects, whose type shows once they are converted.
+        found = pyarrow.unify_schemas(ray.get([_schema_task.remote(block) for block in blocks]))
+    for field in found:
+        if "pickled" in getattr(field.type, "extension_name", ""):
+            raise TypeError(f"The column {field.name} holds Python objects. Convert them first.")
+    return _native.arrow_to_json(found)
+
+
+@ray.remote
+def _schema_task(block: Any) -> pyarrow.Schema:
+    return ray.data.block.BlockAccessor.for_block(block).to_arrow().schema
 
 
 class _Job:

@@ -87,10 +87,17 @@ def test_a_read_that_ray_tries_again_is_written_once(tmp_path):
 
 
 def test_blocks_of_pandas_are_written(data, tmp_path):
-    dataset = data.from_pandas([pd.DataFrame({"id": [n], "name": ["x"]}) for n in range(2)])
+    frames = [pd.DataFrame({"id": [n], "name": [name]}) for n, name in enumerate([None, "x"])]
+    dataset = data.from_pandas(frames)
     sumber.ray.write(dataset, Ledger, options={"path": tmp_path})
     schema = "struct<id:bigint,name:string>"
     assert calls(tmp_path, "commit") == [{"ids": [0, 1], "overwrite": False, "schema": schema}]
+
+
+def test_a_column_of_arbitrary_objects_is_refused(data, tmp_path):
+    dataset = data.from_pandas(pd.DataFrame({"id": [1], "thing": [object()]}))
+    with pytest.raises(TypeError, match="thing holds Python objects"):
+        sumber.ray.write(dataset, Ledger, options={"path": tmp_path})
 
 
 def test_a_dataset_lands_in_a_delta_table(tmp_path):
