@@ -296,3 +296,8 @@ def test_a_sink_that_fails_is_aborted(tmp_path):
     with pytest.raises(PythonException, match="the ledger refuses 2"):
         sumber.write(pa.table({"id": [1, 2]}), Ledger, options={"path": tmp_path, "fail": 2})
     assert (calls(tmp_path, "commit"), len(calls(tmp_path, "abort"))) == ([], 1)
+
+
+def test_a_polars_column_of_nothing_but_nulls_is_written(tmp_path):
+    sumber.write(pl.DataFrame({"id": [1], "note": [None]}), "json", options={"path": tmp_path})
+    assert [path.read_text() for path in tmp_path.glob("part-*")] == ['{"id":1}\n']

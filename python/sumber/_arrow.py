@@ -90,7 +90,11 @@ def write(
             f"or a DuckDB relation, but got '{type(data).__name__}'."
         )
     overwrite = _arguments.overwrites(mode)
-    _endpoint(sink, options, conf).write(data, overwrite)
+    endpoint = _endpoint(sink, options, conf)
+    import pyarrow
+
+    # Polars gives a column of nulls a buffer, which pyarrow drops and Rust's Arrow refuses.
+    endpoint.write(pyarrow.RecordBatchReader.from_stream(data), overwrite)
 
 
 def _listed(filters: object) -> list[object]:
