@@ -59,6 +59,19 @@ def test_settings_are_read_set_and_unset():
             spark.conf.set("spark.sql.session.timeZone", "Mars/Olympus")
 
 
+def test_threads_that_start_the_first_sessions_at_once_share_one_service(python, write):
+    program = """
+        from concurrent.futures import ThreadPoolExecutor
+        import sumber
+
+        with ThreadPoolExecutor(8) as pool:
+            sessions = list(pool.map(sumber.session, [None] * 8))
+        endpoints = {spark.client._builder.endpoint for spark in sessions}
+        print(len(endpoints), sum(spark.range(2).count() for spark in sessions))
+    """
+    assert python(write("job.py", program)).stdout == "1 16\n"
+
+
 def test_default_time_zone_is_the_machines(python):
     program = "import sumber; print(sumber.session().conf.get('spark.sql.session.timeZone'))"
     assert python("-c", program, env={"TZ": "Asia/Jakarta"}).stdout == "Asia/Jakarta\n"

@@ -6,6 +6,7 @@ import atexit
 import functools
 import importlib.util
 import os
+import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, cast
 
@@ -18,6 +19,8 @@ Settings = Mapping[str, str | int | float | bool]
 
 # What a command line asked for, under the settings of every session.
 defaults: dict[str, str] = {}
+
+_preparing = threading.Lock()
 
 
 def session(conf: Settings | None = None) -> SparkSession:
@@ -35,14 +38,15 @@ def session(conf: Settings | None = None) -> SparkSession:
 def prepare_process() -> tuple[Server, str]:
     """Start this process's service unless it runs, and adjust the client to it."""
     require_pyspark()
-    # First, so that the server that forks workers starts while the client is being imported.
-    service = _service(os.getpid())
-    from sumber.compat import _importing
+    with _preparing:
+        # First, so that the server that forks workers starts while the client is being imported.
+        service = _service(os.getpid())
+        from sumber.compat import _importing
 
-    _importing.import_client()
-    from sumber.compat import _installation
+        _importing.import_client()
+        from sumber.compat import _installation
 
-    _installation.install()
+        _installation.install()
     return service
 
 
