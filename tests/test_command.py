@@ -119,6 +119,25 @@ def test_run_takes_a_classic_program(sumber, write, inline):
     ]
 
 
+def test_a_classic_program_knows_errors_and_queries_by_their_classic_classes(sumber, write):
+    job = """
+        from pyspark.errors.exceptions import captured
+        from pyspark.sql import SparkSession
+        from pyspark.sql.streaming import StreamingQuery
+        from pages import Pages
+
+        spark = SparkSession.builder.getOrCreate()
+        spark.dataSource.register(Pages)
+        try:
+            spark.read.format("pages").option("fail", 1).load().collect()
+        except captured.PythonException as error:
+            print(isinstance(error, captured.CapturedException))
+        query = spark.readStream.format("rate").load().writeStream.format("noop").start()
+        print(isinstance(query, StreamingQuery))
+    """
+    assert sumber("run", write("job.py", job)).stdout.split() == ["True", "True"]
+
+
 def test_a_classic_program_imports_spark_context_from_the_client_alone(python, write):
     program = """
         import pyspark

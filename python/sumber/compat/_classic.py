@@ -5,11 +5,14 @@ import os
 from typing import Any
 
 import pyspark
+from pyspark.errors.exceptions import captured, connect
 from pyspark.sql import SparkSession as ClassicSession
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.readwriter import DataFrameReader
 from pyspark.sql.connect.session import SparkSession
+from pyspark.sql.connect.streaming.query import StreamingQuery
 from pyspark.sql.connect.streaming.readwriter import DataStreamReader
+from pyspark.sql.streaming.query import StreamingQuery as ClassicQuery
 
 from sumber._client import is_ours
 from sumber.compat._context import refuse
@@ -19,7 +22,9 @@ from sumber.compat._context import refuse
 def install() -> None:
     # With this set, the client refuses `.master(...)`.
     os.environ.pop("SPARK_REMOTE", None)
-    _pass_for_the_classic_session(SparkSession)
+    _pass_for(SparkSession, ClassicSession)
+    _pass_for(StreamingQuery, ClassicQuery)
+    _share_exceptions()
     _load_eagerly(DataFrameReader)
     _load_eagerly(DataStreamReader)
     _refuse_to_json(DataFrame)
@@ -40,16 +45,24 @@ class _AbsentContext:
         return cls()
 
 
-def _pass_for_the_classic_session(session_class: Any) -> None:
-    """PySpark's two session classes are unrelated, so `isinstance(spark, SparkSession)` fails.
+def _pass_for(own: Any, classic: type) -> None:
+    """These classes of PySpark are unrelated, so `isinstance(spark, SparkSession)` fails.
 
     `isinstance` also believes an object's `__class__`.
     """
 
-    def get(self: SparkSession, name: str) -> object:
-        return ClassicSession if name == "__class__" else object.__getattribute__(self, name)
+    def get(self: object, name: str) -> object:
+        return classic if name == "__class__" else object.__getattribute__(self, name)
 
-    session_class.__getattribute__ = get
+    own.__getattribute__ = get
+
+
+def _share_exceptions() -> None:
+    """Programs catch the classes of `captured`, which only a JVM's errors are otherwise."""
+    for name, classic in list(vars(captured).items()):
+        if getattr(classic, "__module__", None) == captured.__name__ and name.endswith("Exception"):
+            setattr(captured, name, getattr(connect, name, classic))
+    vars(captured)["CapturedException"] = connect.SparkConnectException
 
 
 def _load_eagerly(reader_class: Any) -> None:
