@@ -24,10 +24,9 @@ import engines
 TASKS = "spark.sumber.tasks"
 
 
-def median_seconds(job, args):
-    """A shared machine changes speed for seconds at a time, so a short job is run more often."""
-    times, end = [], time.perf_counter() + args.seconds
-    while len(times) < args.runs or time.perf_counter() < end:
+def median_seconds(job, runs):
+    times = []
+    for _ in range(runs):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
@@ -43,7 +42,7 @@ def floors(args):
             with multiprocessing.Pool(load.tasks) as pool:
                 job = partial(load.floor, pool, args.scale)
                 job()
-                results[name] = {"seconds": median_seconds(job, args)}
+                results[name] = {"seconds": median_seconds(job, args.runs)}
     return results
 
 
@@ -73,7 +72,7 @@ def timings(args):
             if tasks:
                 spark.conf.set(TASKS, tasks)
             job = load.prepare(spark, args.scale, wrap)
-            results[name] = {"mib": peak_mib(job), "seconds": median_seconds(job, args)}
+            results[name] = {"mib": peak_mib(job), "seconds": median_seconds(job, args.runs)}
         except Exception as error:  # noqa: BLE001
             print(f"{args.engine} fails {name}: {str(error)[:200]}", file=sys.stderr)
             results[name] = None
@@ -88,7 +87,6 @@ if __name__ == "__main__":
     parser.add_argument("engine", choices=(*engines.ENGINES, "spark+accelerate", "floor"))
     parser.add_argument("names", nargs="*")
     parser.add_argument("--scale", type=float, default=1)
-    parser.add_argument("--runs", type=int, default=3, help="time each workload this often")
-    parser.add_argument("--seconds", type=float, default=0, help="and at least for this long")
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_intermixed_args()
     print(json.dumps((floors if arguments.engine == "floor" else timings)(arguments)))
