@@ -1,7 +1,9 @@
 """`sumber.accelerate`, with its hooks called as Spark calls them. tests/on_spark has Spark do so."""
 
 import pyarrow as pa
+import pytest
 from pyspark import cloudpickle
+from pyspark.errors import PySparkRuntimeError
 from pyspark.sql.datasource import DataSource, DataSourceReader
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
@@ -29,6 +31,20 @@ def test_a_batch_among_rows_keeps_its_place(spark):
 
     reader = sumber.accelerate(Mixed)({}).reader(StructType.fromDDL("n BIGINT"))
     assert pa.Table.from_batches(reader.read(None))["n"].to_pylist() == [0, 1, 2, 3]
+
+
+def test_a_value_that_does_not_fit_is_not_shown_if_it_is_a_secret(spark):
+    class Leaky(DataSource, DataSourceReader):
+        def reader(self, schema):
+            return self
+
+        def read(self, partition):
+            yield (self.options["token"],)
+
+    source = sumber.accelerate(Leaky)({"token": "s3cr3t-of-the-api"})
+    with pytest.raises(PySparkRuntimeError, match="redacted") as caught:
+        list(source.reader(StructType.fromDDL("n BIGINT")).read(None))
+    assert "s3cr3t" not in str(caught.value)
 
 
 def test_a_sumber_session_runs_it_under_the_same_name(spark):

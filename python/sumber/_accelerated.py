@@ -26,6 +26,8 @@ class Accelerated(DataSource):
 
     def __init__(self, options: MutableMapping[str, str]) -> None:
         super().__init__(options)
+        # A copy, since the connector may take a secret out of its options.
+        self._given = dict(options)
         self._plain = self._plain_class(options=options)
 
     @classmethod
@@ -59,7 +61,7 @@ class Accelerated(DataSource):
         # Spark tells this ability by the class, and names the class in its errors.
         mixins = [c for c in type(reader).__mro__ if c.__name__ == "SupportsTriggerAvailableNow"]
         named = type(type(reader).__name__, (proxy, base, *mixins), {})
-        return named(reader, self._name, schema.json())
+        return named(reader, self._name, schema.json(), self._given)
 
 
 def _forward(hook: str) -> Any:
@@ -68,8 +70,8 @@ def _forward(hook: str) -> Any:
 
 
 class _Proxy:
-    def __init__(self, plain: Any, name: str, schema: str) -> None:
-        self._plain, self._name, self._schema = plain, name, schema
+    def __init__(self, plain: Any, name: str, schema: str, options: dict[str, str]) -> None:
+        self._plain, self._name, self._schema, self._options = plain, name, schema, options
 
     def _convert(self, rows: Any) -> Any:
         return self._batches(rows) if isinstance(rows, Iterator) else rows
@@ -78,7 +80,7 @@ class _Proxy:
         import pyarrow
 
         try:
-            from sumber._native import Converter, Refusal
+            from sumber._native import Converter, Refusal, redact
         except ImportError as error:
             raise ImportError(
                 f"The data source {self._name} was registered through sumber.accelerate, so Sumber "
@@ -97,7 +99,8 @@ class _Proxy:
             yield from map(pyarrow.record_batch, Converter(rows, self._schema))
         except Refusal as refusal:
             condition, text = refusal.args
-            raise PySparkRuntimeError(f"[{condition}] {self._name}, {text}") from None
+            shown = redact(text, self._options)
+            raise PySparkRuntimeError(f"[{condition}] {self._name}, {shown}") from None
 
 
 class _Reader(_Proxy):

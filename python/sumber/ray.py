@@ -42,13 +42,15 @@ def read(
     The partitions are planned now, in this process. Ray reads one again if it loses its rows, so a
     partition must give the same rows each time.
     """
+    given = _arguments.as_text(options)
     name, cls = _arguments.pickle_connector(source)
-    with guest.hooks(name):
-        instance, own = sources.load(cls, _arguments.as_text(options).items(), schema is None)
+    connector = guest.Connector(name, given)
+    with connector.hooks():
+        instance, own = sources.load(cls, given.items(), schema is None)
         columns = _native.schema_to_json(_arguments.schema_text(schema) or own or "")
         reader, shared, partitions = reading.Planner(instance, columns, True).partitions()
     tasks = [
-        functools.partial(_read_task, name, index, columns, reader, shared, partition)
+        functools.partial(_read_task, connector, index, columns, reader, shared, partition)
         for index, partition in enumerate(partitions)
     ]
     partitioned = _Partitions(name, guest.arrow_schema(columns), tasks)
@@ -75,8 +77,10 @@ class _Partitions(ray.data.Datasource):
         return [ray.data.ReadTask(task, unknown, schema=self._schema) for task in self._tasks]
 
 
-def _read_task(name: str, index: int, schema: str, *plan: bytes) -> Iterator[pyarrow.Table]:
-    for batch in guest.read(name, index, schema, *plan):
+def _read_task(
+    connector: guest.Connector, index: int, schema: str, *plan: bytes
+) -> Iterator[pyarrow.Table]:
+    for batch in connector.read(index, schema, *plan):
         yield pyarrow.Table.from_batches([batch])
 
 
@@ -96,9 +100,10 @@ def write(
     """
     overwrite, given = _arguments.overwrites(mode), _arguments.as_text(options)
     name, cls = _arguments.pickle_connector(sink)
+    connector = guest.Connector(name, given)
     computed = dataset.materialize()
     blocks = computed.to_arrow_refs()
-    with guest.hooks(name):
+    with connector.hooks():
         text = _arguments.schema_text(schema)
         if text:
             columns = _native.schema_to_json(text)
@@ -106,7 +111,7 @@ def write(
             columns = _columns_of(computed, dataset, blocks)
         writer = writing.plan((cls, given.items(), columns, overwrite))
     lanes = min(max(int(ray.cluster_resources().get("CPU", 1)), 1), _MOST_TASKS)
-    _native.write_remotely(_Job(name, columns, writer, blocks), len(blocks), lanes, given)
+    _native.write_remotely(_Job(connector, columns, writer, blocks), len(blocks), lanes, given)
 
 
 def _columns_of(computed: ray.data.Dataset, planned: ray.data.Dataset, blocks: list[Any]) -> str:
@@ -133,12 +138,15 @@ def _schema_task(block: Any) -> pyarrow.Schema:
 class _Job:
     """What the commit protocol calls."""
 
-    def __init__(self, name: str, schema: str, writer: bytes, blocks: list[Any]) -> None:
-        self._name, self._schema, self._writer, self._blocks = name, schema, writer, blocks
+    def __init__(
+        self, connector: guest.Connector, schema: str, writer: bytes, blocks: list[Any]
+    ) -> None:
+        self._connector, self._schema = connector, schema
+        self._writer, self._blocks = writer, blocks
 
     def write(self, index: int) -> bytes:
         block = self._blocks[index] if self._blocks else pyarrow.table({})
-        task = _write_task.remote(self._name, index, self._schema, self._writer, block)
+        task = _write_task.remote(self._connector, index, self._schema, self._writer, block)
         message: bytes = ray.get(task)
         return message
 
@@ -148,6 +156,8 @@ class _Job:
 
 # By default Ray repeats a task whose worker died, and the writer would stage its rows twice.
 @ray.remote(max_retries=0)
-def _write_task(name: str, index: int, schema: str, writer: bytes, block: Any) -> bytes:
+def _write_task(
+    connector: guest.Connector, index: int, schema: str, writer: bytes, block: Any
+) -> bytes:
     table = ray.data.block.BlockAccessor.for_block(block).to_arrow()
-    return guest.write(name, index, schema, writer, table)
+    return connector.write(index, schema, writer, table)

@@ -2,13 +2,20 @@
 
 import os
 import runpy
+import traceback
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pytest
 from pyspark.errors import PySparkException
-from pyspark.sql.datasource import DataSource, DataSourceReader
+from pyspark.sql.datasource import (
+    DataSource,
+    DataSourceReader,
+    DataSourceWriter,
+    InputPartition,
+    WriterCommitMessage,
+)
 
 import sumber
 from scaling_guide import save
@@ -46,6 +53,46 @@ def test_an_exception_reaches_the_user_with_its_message():
         sumber.ray.read(Shipments, options={"fail": "the API said 429"}).take_all()
     with pytest.raises(Exception, match=r"shipments, partition \d: row 1"):
         sumber.ray.read(Shipments, schema="id INT").take_all()
+
+
+@pytest.mark.parametrize(
+    "hook", ["schema", "reader", "partitions", "read", "value", "writer", "write", "commit"]
+)
+def test_no_error_shows_a_secret_option(hook, capfd):
+    class Leaky(DataSource, DataSourceReader, DataSourceWriter):
+        def passing(self, place, result):
+            if place == hook:
+                cause = OSError(f"401 for ?t={self.options['apiToken']}")
+                raise RuntimeError("the call failed") from cause
+            return result
+
+        def schema(self):
+            return self.passing("schema", "id BIGINT")
+
+        def reader(self, schema):
+            return self.passing("reader", self)
+
+        def partitions(self):
+            return self.passing("partitions", [InputPartition(0)])
+
+        def read(self, partition):
+            yield self.passing("read", (self.options["apiToken"] if hook == "value" else 1,))
+
+        def writer(self, schema, overwrite):
+            return self.passing("writer", self)
+
+        def write(self, rows):
+            return self.passing("write", WriterCommitMessage())
+
+        def commit(self, messages):
+            self.passing("commit", None)
+
+    options = {"apiToken": "s3cr3t-of-the-api"}
+    expected = "redacted" if hook == "value" else "RuntimeError: the call failed"
+    with pytest.raises(Exception, match=expected) as caught:
+        sumber.ray.write(sumber.ray.read(Leaky, options=options), Leaky, options=options)
+    printed = "".join([*traceback.format_exception(caught.value), *capfd.readouterr()])
+    assert options["apiToken"] not in printed
 
 
 def test_a_write_commits_once_after_every_task(tmp_path):
