@@ -81,7 +81,7 @@ def rewrite_pages(paths, results, runs):
     machine = f"{os.cpu_count()} cores ({platform.machine()}, {platform.system()})"
     parts = {
         "machine": f"Measured on {machine} with Python {platform.python_version()}; "
-        f"timed runs of each workload: {runs}.\n",
+        f"each workload was timed at least {runs} times.\n",
         "headline": headline(results),
         "comparison": comparison(results),
         "growth": growth(results),

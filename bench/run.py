@@ -24,9 +24,10 @@ import engines
 TASKS = "spark.sumber.tasks"
 
 
-def median_seconds(job, runs):
-    times = []
-    for _ in range(runs):
+def median_seconds(job, args):
+    """A shared machine changes speed for seconds at a time, so a short job is run more often."""
+    times, end = [], time.perf_counter() + args.seconds
+    while len(times) < args.runs or time.perf_counter() < end:
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
@@ -42,7 +43,7 @@ def floors(args):
             with multiprocessing.Pool(load.tasks) as pool:
                 job = partial(load.floor, pool, args.scale)
                 job()
-                results[name] = {"seconds": median_seconds(job, args.runs)}
+                results[name] = {"seconds": median_seconds(job, args)}
     return results
 
 
@@ -66,13 +67,13 @@ def timings(args):
     for name in args.names or WORKLOADS:
         load = WORKLOADS[name]
         tasks = getattr(load, "tasks", None)
-        if tasks and args.engine != "sumber":
+        if name == args.without or (tasks and args.engine != "sumber"):
             continue
         try:
             if tasks:
                 spark.conf.set(TASKS, tasks)
             job = load.prepare(spark, args.scale, wrap)
-            results[name] = {"mib": peak_mib(job), "seconds": median_seconds(job, args.runs)}
+            results[name] = {"mib": peak_mib(job), "seconds": median_seconds(job, args)}
         except Exception as error:  # noqa: BLE001
             print(f"{args.engine} fails {name}: {str(error)[:200]}", file=sys.stderr)
             results[name] = None
@@ -86,7 +87,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("engine", choices=(*engines.ENGINES, "spark+accelerate", "floor"))
     parser.add_argument("names", nargs="*")
+    parser.add_argument("--without", help="a workload that the engine skips")
     parser.add_argument("--scale", type=float, default=1)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=3, help="time each workload this often")
+    parser.add_argument("--seconds", type=float, default=0, help="and at least for this long")
     arguments = parser.parse_intermixed_args()
     print(json.dumps((floors if arguments.engine == "floor" else timings)(arguments)))
